@@ -1,0 +1,1 @@
+"""Discriminant analysis from a raw catalog to a reproducible report."""

@@ -1,0 +1,1 @@
+"""Files in, validated Parquet parts and batches of rows out."""

@@ -1,0 +1,66 @@
+"""What ingest found out about a catalog: all that later stages know of it besides its rows."""
+
+from dataclasses import dataclass
+
+from mvpipe.catalog.features import Features
+from mvpipe.catalog.source import Column
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """The fate of every row: `read` is the sum of the others."""
+
+    read: int
+    filtered: int
+    invalid: int
+    unlabelled: int
+    incomplete: int
+    fitted: int
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Where one Parquet part stands in the catalog."""
+
+    rows: int
+    first_position: int
+    first_ranks: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: str
+    format: str
+    size: int
+    checksum: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Lists by class follow `classes`, which is sorted.
+
+    id: name of the id column in every output.
+    labelled: false when no classes were given, and all rows form one.
+    target: index of the class of interest.
+    counts, incomplete: rows of each class that are in the fit, and that lack a feature.
+    gaps: for each feature, the rows of each class that lack it.
+    left_out: the numeric columns that the default choice of features passed over, and why.
+    checks: numeric columns besides features and their errors that can vouch for a halo.
+    """
+
+    columns: tuple[Column, ...]
+    id: str
+    features: Features
+    weight: str | None
+    classes: tuple[str, ...]
+    labelled: bool
+    target: int
+    counts: tuple[int, ...]
+    incomplete: tuple[int, ...]
+    gaps: dict[str, tuple[int, ...]]
+    rows: RowCounts
+    shards: tuple[Shard, ...]
+    left_out: dict[str, str]
+    checks: tuple[str, ...]
+    inputs: tuple[InputFile, ...]
+    notes: tuple[str, ...]

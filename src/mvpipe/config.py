@@ -1,0 +1,197 @@
+"""The settings of an analysis: one typed model, and the only place for defaults."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from mvpipe.errors import MvpipeError, suggest
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | Path) else value
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f'"{repeated[0]}" is listed twice')
+    return names
+
+
+# YAML reads the class `1` as a number, and people write one name where a list is allowed.
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Names = Annotated[Texts, AfterValidator(_distinct), Field(min_length=1)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Shares = Annotated[list[Share], BeforeValidator(_as_list)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Loss = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Classifier = Literal["logistic", "knn", "tree", "svm", "mlp"]
+HaloRule = Literal["shell", "lda", "qda", "nearer"]
+
+
+class Section(BaseModel):
+    """A block of settings that refuses unknown keys, suggesting the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f'unknown key "{key}". {suggest(str(key), cls.model_fields)}')
+        return values
+
+    @classmethod
+    def parse(cls, values: object, where: str = "Settings") -> Self:
+        """Validate, turning pydantic's report into one message that starts with `where`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise MvpipeError(f"{where}: {_first_problem(error, values)}") from None
+
+
+class Read(Section):
+    """Overrides of what is otherwise worked out from the file."""
+
+    format: str | None = None
+    separator: str | None = None
+    columns: Names | None = None
+    encoding: str = "utf-8"
+    missing: Texts = []
+    readme: Text | None = None
+    table: int | str | None = None
+
+
+class Bootstrap(Section):
+    replicates: Annotated[int, Field(ge=0, le=10_000)] = 200
+
+
+class Halo(Section):
+    rule: HaloRule = "shell"
+    level: Share = 0.999
+
+
+class Selection(Section):
+    purity: Shares = [0.95]
+    efficiency: Shares = [0.95]
+
+
+class Pca(Section):
+    scale: bool = True
+
+
+class Figures(Section):
+    formats: Annotated[list[Literal["png", "pdf", "svg"]], BeforeValidator(_as_list)] = ["png"]
+
+
+class Analysis(Section):
+    """One catalog and what to do with it; docs/config.md explains each key."""
+
+    catalog: dict[Text, Names] | Names
+    read: Read = Field(default_factory=Read)
+    id: Text | None = None
+    label: Names | None = None
+    members: dict[Text, Text] = {}
+    others: Text | None = "field"
+    features: Names | None = None
+    derive: dict[Text, Text] = {}
+    where: Text | None = None
+    ranges: dict[Text, tuple[float | None, float | None]] = {}
+    on_invalid: Literal["stop", "quarantine"] = "stop"
+    weight: Text | None = None
+    uncertainties: dict[Text, Text] = {}
+    correlations: list[tuple[Text, Text, Text]] = []
+    angles: dict[Text, Positive] | None = None
+    target: Text | None = None
+    priors: dict[Text, Positive] | Literal["proportional", "equal"] = "proportional"
+    costs: dict[Text, dict[Text, Loss]] = {}
+    covariance: Literal["unbiased", "mle"] = "unbiased"
+    shrinkage: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = 0.0
+    stepwise: bool = False
+    robust: bool = False
+    bootstrap: Bootstrap = Field(default_factory=Bootstrap)
+    halo: Halo = Field(default_factory=Halo)
+    selection: Selection = Field(default_factory=Selection)
+    pca: Pca = Field(default_factory=Pca)
+    compare: Annotated[list[Classifier], BeforeValidator(_as_list)] = []
+    figures: Figures = Field(default_factory=Figures)
+    shard_rows: Annotated[int, Field(gt=0)] = 5_000_000
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        sources = {
+            "label": self.label,
+            "members": self.members,
+            "a catalog for each class": isinstance(self.catalog, dict),
+        }
+        if len(given := [name for name, value in sources.items() if value]) > 1:
+            raise ValueError(f"classes come from both {given[0]} and {given[1]}; keep one")
+        for column, (low, high) in self.ranges.items():
+            if low is not None and high is not None and low > high:
+                raise ValueError(f"the range of {column} runs from {low:g} down to {high:g}")
+        return self
+
+
+def _folder_name(name: str) -> str:
+    if not name or name.startswith(".") or set(name) & set("/\\\0\n"):
+        raise ValueError("an analysis names a folder, so it has no slash and no leading dot")
+    return name
+
+
+class Config(Section):
+    """A config file: analyses by name, and the folder that gets one subfolder for each."""
+
+    analyses: Annotated[
+        dict[Annotated[Text, AfterValidator(_folder_name)], Analysis], Field(min_length=1)
+    ]
+    out: Text = "results"
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            values = yaml.safe_load(path.read_bytes())
+        except OSError as error:
+            raise MvpipeError(f"{path}: {error.strerror}.") from None
+        except yaml.YAMLError as error:
+            raise MvpipeError(f"{path} is not valid YAML: {error}") from None
+        return cls.parse(values, str(path))
+
+
+def _first_problem(error: ValidationError, values: Any) -> str:
+    """The first faulty key, by its path in the user's file, and everything that it may be."""
+    problems: dict[str, list[str]] = {}
+    for problem in error.errors():
+        # pydantic's path also names the branches of unions, which are not in the file.
+        keys, value = [], values
+        for key in problem["loc"]:
+            if isinstance(value, Mapping) and key in value:
+                keys.append(str(key))
+                value = value[key]
+        message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        if problem["type"] == "missing" and isinstance(value, Mapping):
+            message = f'the key "{problem["loc"][-1]}" is required'
+        elif problem["type"] == "model_type":
+            message = "should be a mapping of keys to values"
+        problems.setdefault(".".join(keys), []).append(message.rstrip("."))
+    path, messages = next(iter(problems.items()))
+    text = ", or ".join(dict.fromkeys(messages))
+    return (f"{path}: " if path else "") + text + ("" if text.endswith("?") else ".")
