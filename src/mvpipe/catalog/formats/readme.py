@@ -1,0 +1,46 @@
+"""Finding the part of a CDS ReadMe that describes a data file."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from mvpipe.catalog.formats.files import open_stream
+from mvpipe.config import Read
+from mvpipe.errors import MvpipeError
+
+HEADING = re.compile(r"^ *Byte-by-byte Description of(?: files?)? *:?(.*)$", re.I | re.M)
+MOST_README_BYTES = 10_000_000
+
+
+def find_readme(path: Path, read: Read) -> Path | None:
+    """The ReadMe that `read` names, else one beside the file that describes it."""
+    if read.readme:
+        readme = Path(os.path.expanduser(read.readme))  # noqa: PTH111
+        if not readme.is_file():
+            raise MvpipeError(f"read.readme: {readme}: no such file.")
+        return readme
+    for readme in sorted(path.parent.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*")):
+        if readme.is_file() and os.access(readme, os.R_OK) and describing(path, sections(readme)):
+            return readme
+    return None
+
+
+def sections(readme: Path) -> dict[str, str]:
+    """The text from each "Byte-by-byte" heading on, by the name or glob of the file it is for."""
+    with open_stream(readme) as stream:
+        text = stream.read(MOST_README_BYTES).decode(errors="replace")
+    return {
+        name: text[heading.start() :]
+        for heading in HEADING.finditer(text)
+        for name in re.findall(r"[^,\s]+", heading[1])
+    }
+
+
+def describing(path: Path, sections: dict[str, str]) -> str | None:
+    """The section for a file, which may be gzipped or one of the parts name.00, name.01, ..."""
+    name = re.sub(r"(?<=\.dat)\.\d+$", "", path.name.removesuffix(".gz"))
+    globbed = (
+        text for glob, text in sections.items() if fnmatchcase(name, glob.removesuffix(".gz"))
+    )
+    return sections.get(name) or next(globbed, None)
