@@ -1,0 +1,50 @@
+"""The report and the index, as HTML that needs no network and no script."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+
+from mvpipe.report.cells import view
+from mvpipe.report.content import Entry, Section
+
+_PIXELS_PER_INCH = 120  # a little over life size, so that 8-point lettering reads well on a screen
+
+
+def render_report(
+    title: str, findings: Sequence[str], cautions: Sequence[str], sections: Sequence[Section]
+) -> str:
+    """One page: findings, cautions, contents, then sections with numbered figures and tables."""
+    return _render("report", title=title, findings=findings, cautions=cautions, sections=sections)
+
+
+def render_index(entries: Iterable[tuple[str, str, Sequence[str]]]) -> str:
+    """A page that links to several reports, from each one's (name, relative link, findings)."""
+    return _render("index", title="Analyses", entries=[Entry(*entry) for entry in entries])
+
+
+def _render(page: str, **content: object) -> str:
+    import jinja2  # most jobs only build sections
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"view": view, "image": _image, "kind": lambda block: type(block).__name__}
+    return templates.get_template(f"{page}.html").render(content)
+
+
+def _image(png: bytes) -> dict[str, object]:
+    """The attributes of an img element, sized so that lettering is alike in all figures."""
+    from PIL import Image
+
+    image = Image.open(io.BytesIO(png))
+    scale = _PIXELS_PER_INCH / image.info.get("dpi", [_PIXELS_PER_INCH])[0]
+    return {
+        "width": round(image.width * scale),
+        "height": round(image.height * scale),
+        "src": "data:image/png;base64," + base64.b64encode(png).decode(),
+    }
