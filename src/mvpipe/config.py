@@ -1,5 +1,6 @@
 """The settings of an analysis: one typed model, and the only place for defaults."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -28,6 +29,10 @@ def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float | Path) else value
 
 
+def _as_count(value: object) -> object:
+    return float(value) if re.fullmatch(r"[0-9.]+[eE]\+?[0-9]+", str(value)) else value
+
+
 def _distinct(names: list[str]) -> list[str]:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(f'"{repeated[0]}" is listed twice')
@@ -54,10 +59,13 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
+        if not isinstance(values, Mapping):
+            return values
+        for key in values:
             if key not in cls.model_fields:
                 raise ValueError(f'unknown key "{key}". {suggest(str(key), cls.model_fields)}')
-        return values
+        # A key whose entries are all commented out is as good as absent.
+        return {key: value for key, value in values.items() if value is not None or key == "others"}
 
     @classmethod
     def parse(cls, values: object, where: str = "Settings") -> Self:
@@ -133,7 +141,7 @@ class Analysis(Section):
     pca: Pca = Field(default_factory=Pca)
     compare: Annotated[list[Classifier], BeforeValidator(_as_list)] = []
     figures: Figures = Field(default_factory=Figures)
-    shard_rows: Annotated[int, Field(gt=0)] = 5_000_000
+    shard_rows: Annotated[int, BeforeValidator(_as_count), Field(gt=0)] = 5_000_000
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
     @model_validator(mode="after")
@@ -168,12 +176,41 @@ class Config(Section):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            values = yaml.safe_load(path.read_bytes())
+            values = yaml.load(path.read_bytes(), _Loader)
         except OSError as error:
             raise MvpipeError(f"{path}: {error.strerror}.") from None
-        except yaml.YAMLError as error:
-            raise MvpipeError(f"{path} is not valid YAML: {error}") from None
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            problem = ", ".join(filter(None, [error.context, error.problem]))
+            raise MvpipeError(f"{path}, line {line} is not valid YAML: {problem}.") from None
+        except yaml.YAMLError:
+            raise MvpipeError(f"{path} is not UTF-8 text. Save it as that.") from None
         return cls.parse(values, str(path))
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML that loses nothing: a key cannot repeat, and a class named `no` or `01` keeps its name.
+
+    Numbers and flags stay as typed, and the model converts those that it expects.
+    """
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f'the key "{key.value}" is given twice'
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return node
+
+    def construct_as_typed(self, node: yaml.ScalarNode) -> object:
+        if re.fullmatch(r"0|[1-9][0-9]{0,30}", node.value):
+            return int(node.value)
+        return node.value.replace(".", "") if ".inf" in node.value.lower() else node.value
+
+
+for _kind in ("bool", "int", "float", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.construct_as_typed)
 
 
 def _first_problem(error: ValidationError, values: Any) -> str:
