@@ -30,7 +30,7 @@ def _as_text(value: object) -> object:
 
 
 def _as_count(value: object) -> object:
-    return float(value) if re.fullmatch(r"[0-9.]+[eE]\+?[0-9]+", str(value)) else value
+    return float(str(value)) if re.fullmatch(r"[0-9.]+[eE]\+?[0-9]+", str(value)) else value
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -7,6 +7,8 @@ import polars as pl
 
 from mvpipe.stats.rows import Floats
 
+MAX_FEATURES = 1000
+
 
 @dataclass(frozen=True)
 class Angle:
@@ -21,7 +23,7 @@ class Features:
     """The features of an analysis. A saved model carries this, so a raw file is enough to score.
 
     derive: the SQL expressions behind derived columns, in order.
-    units: the unit of each column named here, or read by `derive`, that has one.
+    units: the unit of each raw column behind the features that has one, before `derive`.
     angles: only those whose cut differs from the catalog's own.
     """
 
@@ -33,10 +35,15 @@ class Features:
     correlations: tuple[tuple[str, str, str], ...] = ()
 
     @property
+    def required(self) -> list[str]:
+        """The columns in which a gap makes a row incomplete."""
+        return [*self.names, *self.uncertainties.values()]
+
+    @property
     def columns(self) -> list[str]:
         """The columns that `values` and `noise` read, once `derive` has been applied."""
         correlations = [column for _, _, column in self.correlations]
-        return list(dict.fromkeys([*self.names, *self.uncertainties.values(), *correlations]))
+        return list(dict.fromkeys([*self.required, *correlations]))
 
     def values(self, table: pl.DataFrame) -> Floats:
         """(n, p) features, NaN where one is missing or has no error bar."""

@@ -1,6 +1,8 @@
 """What ingest found out about a catalog: all that later stages know of it besides its rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import polars as pl
 
 from mvpipe.catalog.features import Features
 from mvpipe.catalog.source import Column
@@ -20,11 +22,12 @@ class RowCounts:
 
 @dataclass(frozen=True)
 class Shard:
-    """Where one Parquet part stands in the catalog."""
+    """Where one Parquet part stands in the catalog. `first_row` also counts dropped rows."""
 
     rows: int
     first_position: int
     first_ranks: tuple[int, ...]
+    first_row: int = 0
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Manifest:
     gaps: for each feature, the rows of each class that lack it.
     left_out: the numeric columns that the default choice of features passed over, and why.
     checks: numeric columns besides features and their errors that can vouch for a halo.
+    class_column, row_column: the columns that ingest added to the parts, if any.
     """
 
     columns: tuple[Column, ...]
@@ -64,3 +68,6 @@ class Manifest:
     checks: tuple[str, ...]
     inputs: tuple[InputFile, ...]
     notes: tuple[str, ...]
+    id_dtype: pl.DataType = field(default_factory=pl.Int64)
+    class_column: str | None = None
+    row_column: str | None = None

@@ -1,0 +1,228 @@
+"""The checks and choices that need every shard, ending in the manifest."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from mvpipe.catalog import defaults
+from mvpipe.catalog.angles import cut_angles
+from mvpipe.catalog.expressions import raw_columns, steps_behind
+from mvpipe.catalog.features import Features
+from mvpipe.catalog.ids import count_repeats, fingerprints
+from mvpipe.catalog.labels import check_case, check_class_count, class_name
+from mvpipe.catalog.manifest import InputFile, Manifest, RowCounts, Shard
+from mvpipe.catalog.names import find, unused
+from mvpipe.catalog.placeholders import check_placeholders
+from mvpipe.catalog.planning import Plan
+from mvpipe.catalog.shard import Tally
+from mvpipe.catalog.survey import Survey, combine
+from mvpipe.errors import MvpipeError, listing, suggest
+from mvpipe.stats.rows import Ints
+
+MAX_COVARIANCE_CELLS = 4_000_000
+
+
+def gather(
+    plan: Plan,
+    tallies: Sequence[Tally],
+    parts: Sequence[Path],
+    *,
+    target: str | None,
+    angles: Mapping[str, float] | None,
+) -> Manifest:
+    """Check the catalog as a whole, and settle its features, target and angle cuts."""
+    total = combine(tallies)
+    _check_rows(plan, total)
+    member_notes = list(_member_notes(plan, total))
+    survey = Survey(parts, tallies, total, plan.class_column, _classes(plan, total))
+    features, left_out, checks = _features(plan, survey)
+    check_placeholders(plan, survey, features)
+    gaps, incomplete = _gaps(plan, survey, features)
+    fitted = survey.sizes() - incomplete
+    chosen = _target(plan, survey.classes, fitted.sum(axis=0), len(features.names), target)
+    cuts, angle_notes = cut_angles(plan, survey, features.names, chosen, angles)
+    id_dtype = total.id_types[0] if total.id_types else pl.String()
+    notes = [note for source in plan.sources for note in source.notes]
+    notes += [*member_notes, *_id_notes(plan, survey, id_dtype), *angle_notes]
+    return Manifest(
+        columns=plan.columns,
+        id=plan.id or unused("row", [column.name for column in plan.columns]),
+        features=replace(features, angles=cuts),
+        weight=plan.weight,
+        classes=survey.classes,
+        labelled=plan.class_column is not None,
+        target=chosen,
+        counts=tuple(fitted.sum(axis=0).tolist()),
+        incomplete=tuple(incomplete.sum(axis=0).tolist()),
+        gaps=gaps,
+        rows=RowCounts(
+            read=total.read,
+            filtered=total.filtered,
+            invalid=total.invalid,
+            unlabelled=total.classes[None],
+            incomplete=int(incomplete.sum()),
+            fitted=int(fitted.sum()),
+        ),
+        shards=tuple(_shards(tallies, fitted)),
+        left_out=left_out,
+        checks=checks,
+        inputs=_inputs(plan),
+        notes=tuple(dict.fromkeys(notes)),
+        id_dtype=id_dtype,
+        class_column=plan.class_column,
+        row_column=plan.row_column,
+    )
+
+
+def _check_rows(plan: Plan, total: Tally) -> None:
+    if not total.read:
+        raise MvpipeError(f"{plan.name} has no rows.")
+    if not total.rows:
+        remedy = "Set on_invalid: stop to see the first fault." if total.invalid else "Check where."
+        raise MvpipeError(
+            f"No row of {plan.name} is left: where rejects {total.filtered:,} and "
+            f"{total.invalid:,} are invalid. {remedy}"
+        )
+
+
+def _classes(plan: Plan, total: Tally) -> tuple[str, ...]:
+    if plan.class_column is None:
+        return ("all",)
+    classes = sorted(name for name in total.classes if name is not None)
+    check_class_count(classes, plan.label)
+    check_case(classes, plan.label)
+    expected = plan.members.lists if plan.members else [piece.label for piece in plan.pieces]
+    if empty := [name for name in expected if name is not None and name not in classes]:
+        cause = "Its ids are all on other lists too." if plan.members else "Check its files."
+        raise MvpipeError(f"The class {empty[0]} has no rows left. {cause}")
+    if not classes:
+        raise MvpipeError(f"{plan.name}: no row has a label, as {listing(plan.label)} is empty.")
+    return tuple(classes)
+
+
+def _member_notes(plan: Plan, total: Tally) -> Iterator[str]:
+    if (members := plan.members) is None:
+        return
+    yield from members.notes
+    found = np.unpackbits(np.frombuffer(total.matched, np.uint8), count=len(members.ids))
+    rows = "row that was kept" if total.rows < total.read else "row"
+    for name, unmatched in members.unmatched(pl.Series(found.astype(bool))).items():
+        listed, examples = len(members.lists[name]), listing(unmatched[:5])
+        if len(unmatched) == listed:
+            raise MvpipeError(
+                f"members.{name}: its ids, such as {examples}, match no {rows} in {plan.name}. "
+                f"Check that the column {plan.id} holds the same kind of id, spelt the same way."
+            )
+        if len(unmatched):
+            yield (
+                f"Ids in the list of {name} that match no {rows}: "
+                f"{len(unmatched):,} of {listed:,}, as {examples}."
+            )
+
+
+def _id_notes(plan: Plan, survey: Survey, dtype: pl.DataType) -> Iterator[str]:
+    if (column := plan.id) is None:
+        return
+
+    def ids() -> Iterator[pl.Series]:
+        tables = survey.tables([column])
+        return (table.to_series().alias("id").drop_nulls().cast(dtype) for table in tables)
+
+    if blanks := survey.total.gaps[column]:
+        yield f"Rows with no {column}: {blanks:,}."
+    if rounded := survey.total.rounded_id:
+        yield f"{column} was rounded to floating point, as in {rounded}: do not match on it."
+    repeats, example = count_repeats(ids(), survey.total.rows)
+    if repeats:
+        twins = (batch.filter(fingerprints(batch) == example) for batch in ids())
+        twin = next(batch[0] for batch in twins if len(batch))
+        yield f"Rows that repeat an earlier row's {column}: {repeats:,}, as {twin}. All are kept."
+
+
+def _features(plan: Plan, survey: Survey) -> tuple[Features, dict[str, str], tuple[str, ...]]:
+    """The features, the columns that the default passed over, and those left to check a halo."""
+    measured, left_out = defaults.measurements(plan, survey)
+    if plan.features:
+        names, left_out = list(plan.features), {}
+    else:
+        names, left_out = defaults.choose(plan, survey, measured, left_out)
+    if strays := [name for name in plan.uncertainties if name not in names]:
+        raise MvpipeError(
+            f"uncertainties: {strays[0]} is not a default feature. Name the features."
+        )
+    if len(survey.classes) * len(names) ** 2 > MAX_COVARIANCE_CELLS:
+        raise MvpipeError(
+            f"{len(survey.classes)} classes of {len(names):,} features are too many: classes × "
+            f"features² is at most {MAX_COVARIANCE_CELLS:,}. Name fewer under features."
+        )
+    features = Features(
+        tuple(names), uncertainties=plan.uncertainties, correlations=plan.correlations
+    )
+    raw = {column.name: column.unit for column in plan.raw}
+    inputs = (find(name, raw, "derive") for name in raw_columns(features.columns, plan.derive))
+    features = replace(
+        features,
+        derive=steps_behind(features.columns, plan.derive),
+        units={name: raw[name] for name in inputs if name and raw[name]},
+    )
+    return features, left_out, tuple(name for name in measured if name not in names)
+
+
+def _gaps(
+    plan: Plan, survey: Survey, features: Features
+) -> tuple[dict[str, tuple[int, ...]], Ints]:
+    """The rows of each class that lack each feature, and the incomplete rows by shard and class."""
+    needs = {name: [name, features.uncertainties.get(name, name)] for name in features.names}
+    if plan.weight:
+        needs[plan.weight] = needs.get(plan.weight, [plan.weight])
+    *each, incomplete = survey.gaps([*needs.values(), [c for n in needs.values() for c in n]])
+    gaps = {name: counts.sum(axis=0).tolist() for name, counts in zip(needs, each, strict=True)}
+    sizes, lost = survey.sizes().sum(axis=0), incomplete.sum(axis=0)
+    for k in np.flatnonzero(2 * lost > sizes):
+        worst = sorted((name for name in gaps if gaps[name][k]), key=lambda name: -gaps[name][k])
+        causes = (f"{' or '.join(dict.fromkeys(needs[n]))} in {gaps[n][k]:,}" for n in worst)
+        raise MvpipeError(
+            f"Gaps cost the class {survey.classes[k]} {lost[k]:,} of its {sizes[k]:,} rows, which "
+            f"lack {listing(causes)}. Leave such columns out of features, or keep only the rows "
+            f'that have them, with where: "{worst[0]}" IS NOT NULL.'
+        )
+    return {name: tuple(gaps[name]) for name in features.names}, incomplete
+
+
+def _target(plan: Plan, classes: Sequence[str], counts: Ints, p: int, given: str | None) -> int:
+    folded = [name.casefold() for name in classes]
+    if given is not None:
+        for spelling in (given, class_name(given)):
+            if spelling.casefold() in folded:
+                return folded.index(spelling.casefold())
+        raise MvpipeError(f'target: there is no class "{given}". {suggest(given, classes)}')
+    if plan.members:
+        return classes.index(next(iter(plan.members.lists)))
+    if "signal" in folded:
+        return folded.index("signal")
+    fittable = np.flatnonzero(counts > p)
+    return int(fittable[counts[fittable].argmin()] if len(fittable) else counts.argmax())
+
+
+def _shards(tallies: Sequence[Tally], fitted: Ints) -> Iterator[Shard]:
+    position = row = 0
+    for tally, ranks in zip(tallies, fitted.cumsum(axis=0) - fitted, strict=True):
+        yield Shard(tally.rows, position, tuple(ranks.tolist()), row)
+        position, row = position + tally.rows, row + tally.read
+
+
+def _inputs(plan: Plan) -> tuple[InputFile, ...]:
+    def described(path: Path, format: str) -> InputFile:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return InputFile(str(path), format, path.stat().st_size, f"sha256:{digest}")
+
+    sources = [*plan.sources, *(plan.members.sources if plan.members else ())]
+    formats = {source.path: source.format for source in sources}
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return tuple(pool.map(described, formats, formats.values()))

@@ -1,0 +1,37 @@
+"""Column names as users type them: in any letter case, and never read as a pattern."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from mvpipe.errors import MvpipeError, listing, suggest
+
+
+def find(name: str, columns: Collection[str], where: str) -> str | None:
+    """The column of exactly this name, else the only one that differs from it in case alone."""
+    if name in columns:
+        return name
+    matches = [column for column in columns if column.casefold() == name.casefold()]
+    if len(matches) > 1:
+        raise MvpipeError(f'{where}: "{name}" could be {listing(matches)}. Use its exact case.')
+    return matches[0] if matches else None
+
+
+def resolve(name: str, columns: Collection[str], where: str) -> str:
+    """As `find`, for a column that must exist. `where` starts the message if it does not."""
+    if (column := find(name, columns, where)) is None:
+        raise MvpipeError(f'{where}: there is no column "{name}". {suggest(name, columns)}')
+    return column
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    """A name for a column of ours that no column of the user's has, in any letter case."""
+    folded = {column.casefold() for column in taken}
+    while name.casefold() in folded:
+        name += "_"
+    return name
+
+
+def col(*names: str) -> pl.Expr:
+    """Exactly these columns: `pl.col` would take "*" and "^a.*$" for patterns."""
+    return pl.selectors.by_name(*names).as_expr()
