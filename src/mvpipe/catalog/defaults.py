@@ -94,9 +94,11 @@ def _numbering(values: Floats, named_as_id: bool) -> str | None:
     steps = np.diff(values)
     if len(steps) < 9:
         return None
-    counts_up = (steps > 0).all() or (steps == 1).mean() >= 0.75  # it may restart in each class
-    shuffled = (np.diff(np.sort(values)) == 1).all()
-    return "a row counter" if counts_up or shuffled else None
+    apart = np.diff(np.sort(values))
+    counts_up = (steps == 1).mean() >= 0.75  # it may restart in each class
+    serial = apart.all() and (steps > 0).mean() >= 0.9  # a selection from a numbered catalog
+    shuffled = (apart == 1).all()
+    return "a row counter" if counts_up or serial or shuffled else None
 
 
 def _confirmed(

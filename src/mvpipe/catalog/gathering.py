@@ -13,7 +13,7 @@ from mvpipe.catalog import defaults
 from mvpipe.catalog.angles import cut_angles
 from mvpipe.catalog.expressions import raw_columns, steps_behind
 from mvpipe.catalog.features import Features
-from mvpipe.catalog.ids import count_repeats, fingerprints
+from mvpipe.catalog.id_checks import id_notes
 from mvpipe.catalog.labels import check_case, check_class_count, class_name
 from mvpipe.catalog.manifest import InputFile, Manifest, RowCounts, Shard
 from mvpipe.catalog.names import find, unused
@@ -38,17 +38,17 @@ def gather(
     """Check the catalog as a whole, and settle its features, target and angle cuts."""
     total = combine(tallies)
     _check_rows(plan, total)
-    member_notes = list(_member_notes(plan, total))
     survey = Survey(parts, tallies, total, plan.class_column, _classes(plan, total))
+    id_dtype = total.id_types[0] if total.id_types else pl.String()
+    notes = [note for source in plan.sources for note in source.notes]
+    notes += id_notes(plan, survey, id_dtype)
+    _check_classes(plan, survey.classes)
     features, left_out, checks = _features(plan, survey)
     check_placeholders(plan, survey, features)
     gaps, incomplete = _gaps(plan, survey, features)
     fitted = survey.sizes() - incomplete
     chosen = _target(plan, survey.classes, fitted.sum(axis=0), len(features.names), target)
     cuts, angle_notes = cut_angles(plan, survey, features.names, chosen, angles)
-    id_dtype = total.id_types[0] if total.id_types else pl.String()
-    notes = [note for source in plan.sources for note in source.notes]
-    notes += [*member_notes, *_id_notes(plan, survey, id_dtype), *angle_notes]
     return Manifest(
         columns=plan.columns,
         id=plan.id or unused("row", [column.name for column in plan.columns]),
@@ -72,7 +72,7 @@ def gather(
         left_out=left_out,
         checks=checks,
         inputs=_inputs(plan),
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys(notes + angle_notes)),
         id_dtype=id_dtype,
         class_column=plan.class_column,
         row_column=plan.row_column,
@@ -93,7 +93,10 @@ def _check_rows(plan: Plan, total: Tally) -> None:
 def _classes(plan: Plan, total: Tally) -> tuple[str, ...]:
     if plan.class_column is None:
         return ("all",)
-    classes = sorted(name for name in total.classes if name is not None)
+    return tuple(sorted(name for name in total.classes if name is not None))
+
+
+def _check_classes(plan: Plan, classes: Sequence[str]) -> None:
     check_class_count(classes, plan.label)
     check_case(classes, plan.label)
     expected = plan.members.lists if plan.members else [piece.label for piece in plan.pieces]
@@ -102,46 +105,6 @@ def _classes(plan: Plan, total: Tally) -> tuple[str, ...]:
         raise MvpipeError(f"The class {empty[0]} has no rows left. {cause}")
     if not classes:
         raise MvpipeError(f"{plan.name}: no row has a label, as {listing(plan.label)} is empty.")
-    return tuple(classes)
-
-
-def _member_notes(plan: Plan, total: Tally) -> Iterator[str]:
-    if (members := plan.members) is None:
-        return
-    yield from members.notes
-    found = np.unpackbits(np.frombuffer(total.matched, np.uint8), count=len(members.ids))
-    rows = "row that was kept" if total.rows < total.read else "row"
-    for name, unmatched in members.unmatched(pl.Series(found.astype(bool))).items():
-        listed, examples = len(members.lists[name]), listing(unmatched[:5])
-        if len(unmatched) == listed:
-            raise MvpipeError(
-                f"members.{name}: its ids, such as {examples}, match no {rows} in {plan.name}. "
-                f"Check that the column {plan.id} holds the same kind of id, spelt the same way."
-            )
-        if len(unmatched):
-            yield (
-                f"Ids in the list of {name} that match no {rows}: "
-                f"{len(unmatched):,} of {listed:,}, as {examples}."
-            )
-
-
-def _id_notes(plan: Plan, survey: Survey, dtype: pl.DataType) -> Iterator[str]:
-    if (column := plan.id) is None:
-        return
-
-    def ids() -> Iterator[pl.Series]:
-        tables = survey.tables([column])
-        return (table.to_series().alias("id").drop_nulls().cast(dtype) for table in tables)
-
-    if blanks := survey.total.gaps[column]:
-        yield f"Rows with no {column}: {blanks:,}."
-    if rounded := survey.total.rounded_id:
-        yield f"{column} was rounded to floating point, as in {rounded}: do not match on it."
-    repeats, example = count_repeats(ids(), survey.total.rows)
-    if repeats:
-        twins = (batch.filter(fingerprints(batch) == example) for batch in ids())
-        twin = next(batch[0] for batch in twins if len(batch))
-        yield f"Rows that repeat an earlier row's {column}: {repeats:,}, as {twin}. All are kept."
 
 
 def _features(plan: Plan, survey: Survey) -> tuple[Features, dict[str, str], tuple[str, ...]]:
@@ -222,7 +185,5 @@ def _inputs(plan: Plan) -> tuple[InputFile, ...]:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         return InputFile(str(path), format, path.stat().st_size, f"sha256:{digest}")
 
-    sources = [*plan.sources, *(plan.members.sources if plan.members else ())]
-    formats = {source.path: source.format for source in sources}
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return tuple(pool.map(described, formats, formats.values()))
+        return tuple(pool.map(described, plan.inputs, plan.inputs.values()))

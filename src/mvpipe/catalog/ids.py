@@ -9,7 +9,7 @@ import polars as pl
 
 SORTED_AT_ONCE = 16_000_000
 # Whole numbers as pandas, R and spreadsheets write them: 14976.0, 1e+05, 6.05E+18.
-_FLOAT_SPELLING = r"^(?:[0-9]+\.0+|[0-9](?:\.([0-9]+))?[eE]\+[0-9]+|[0-9]\.([0-9]+)[eE][0-9]{2})$"
+_FLOAT_SPELLING = r"^(?:[0-9]+\.0+|[0-9](?:\.([0-9]+)[eE]\+?|[eE]\+)[0-9]+)$"
 
 
 def exact(ids: pl.Series) -> tuple[pl.Series, str | None]:
@@ -58,7 +58,7 @@ def _padded(text: pl.Series) -> pl.Series:
 def fingerprints(ids: pl.Series) -> np.ndarray:
     """Evenly spread 64-bit numbers, one to one with integer ids and all but so with text."""
     if ids.dtype.is_integer():
-        return ids.to_numpy().view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        return ids.fill_null(0).to_numpy().view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return ids.hash().to_numpy()
 
 

@@ -1,20 +1,24 @@
 """Member lists: files of ids that give rows their class."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from mvpipe.catalog.formats import expand, open_source
-from mvpipe.catalog.ids import as_integers, exact
+from mvpipe.catalog.ids import as_integers, exact, fingerprints
 from mvpipe.catalog.names import find
 from mvpipe.catalog.source import Source
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
+from mvpipe.stats.rows import Flags
 
-MAX_MEMBERS = 10_000_000
+MAX_MEMBERS = 5_000_000
+SIEVE_SHIFT = 40  # keeps 24 bits of a fingerprint
 ROUNDED = (
     "was rounded to a floating-point number, so members cannot be matched on it. "
     "Export the table again with its ids as integers or text, not through a spreadsheet."
@@ -39,45 +43,59 @@ class Members:
     def load(
         cls, files: Mapping[str, str], others: str | None, id: str, dtype: pl.DataType, read: Read
     ) -> Self:
-        lists, sources, notes = {}, [], []
+        lists, sources, notes, listed = {}, [], [], []
         for name, pattern in files.items():
             found = [_open(*file, id) for file in expand([pattern], Read(encoding=read.encoding))]
             sources += [source for source, _ in found]
-            ids = pl.concat(_read_ids(*pair) for pair in found).drop_nulls()
-            if ids.is_empty():
-                raise MvpipeError(f"{pattern} lists no ids. Give one on each line.")
+            ids = _read_ids(found, MAX_MEMBERS - sum(map(len, lists.values())))
             lists[name] = ids.unique(maintain_order=True)
             if repeats := len(ids) - len(lists[name]):
-                examples = listing(ids.filter(ids.is_duplicated()).unique(maintain_order=True)[:3])
+                examples = listing(_repeated(ids)[:3])
                 notes.append(f"Repeated ids in the list of {name}: {repeats:,}, as {examples}.")
-        pairs = pl.concat(ids.to_frame().with_columns(name=pl.lit(k)) for k, ids in lists.items())
-        twice = pairs["id"].is_duplicated()
-        if len(shared := pairs["id"].filter(twice).unique(maintain_order=True)):
+            # In a bare list of names the first passes for a header; only the catalog can tell.
+            headers = pl.Series("id", [column for _, column in found if column != id], pl.String)
+            ids = pl.concat([lists[name], headers.unique()])
+            listed.append(ids.to_frame().with_columns(name=pl.lit(name, pl.Enum(list(files)))))
+        pairs = pl.concat(listed)
+        if len(lists) > 1 and len(shared := _repeated(pl.concat(lists.values()))):
             notes.append(
-                f"Ids on more than one member list, whose rows are left unlabelled: "
+                "Ids on more than one member list, whose rows are left unlabelled: "
                 f"{len(shared):,}, as {listing(shared[:5])}."
             )
-        pairs = pl.DataFrame([_typed(pairs["id"], dtype), pairs["name"].set(twice, None)])
-        pairs = pairs.drop_nulls("id").unique("id").sort("id").rechunk()
-        return cls(lists, pairs["id"], pairs["name"], others, tuple(sources), tuple(notes))
+            pairs = pairs.with_columns(pl.when(~pl.col("id").is_in(shared.implode())).then("name"))
+        if dtype.is_integer():
+            pairs = pairs.with_columns(as_integers(pairs["id"], dtype)).drop_nulls("id")
+        pairs = pairs.sort("id", "name").filter(pl.col("id").ne_missing(pl.col("id").shift()))
+        ids, classes = pairs.rechunk()
+        return cls(lists, ids, classes, others, tuple(sources), tuple(notes))
 
     def match(self, ids: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The class of each row, and the places in `self.ids` of the members among them."""
-        classes = pl.repeat(self.others, len(ids), dtype=pl.String, eager=True)
-        if self.ids.is_empty():
-            return classes, pl.Series(dtype=pl.UInt32)
-        nearest = self.ids.search_sorted(ids).clip(upper_bound=len(self.ids) - 1)
-        listed = self.ids.gather(nearest).eq_missing(ids)
-        return self.classes.gather(nearest).zip_with(listed, classes), nearest.filter(listed)
+        rows = np.flatnonzero(self._sieve[fingerprints(ids) >> SIEVE_SHIFT])
+        candidates = ids.gather(rows)
+        places = self.ids.search_sorted(candidates).clip(upper_bound=max(0, len(self.ids) - 1))
+        listed = self.ids.gather(places).eq_missing(candidates)
+        places, rows = places.filter(listed), rows[listed.to_numpy()]
+        names = pl.Series([*self.lists, self.others], dtype=pl.String)
+        choice = pl.repeat(len(self.lists), len(ids), dtype=pl.UInt32, eager=True)
+        choice.scatter(rows, self.classes.gather(places).to_physical().cast(pl.UInt32))
+        return names.gather(choice), places
 
     def unmatched(self, found: pl.Series) -> dict[str, pl.Series]:
         """The ids of each list that no row has, given a flag for each of `self.ids`."""
         matched = self.ids.filter(found).cast(pl.String).implode()
         return {name: ids.filter(~ids.is_in(matched)) for name, ids in self.lists.items()}
 
+    @cached_property
+    def _sieve(self) -> Flags:
+        """Which fingerprints may be a member's: it spares most rows the binary search."""
+        sieve = np.zeros(1 << (64 - SIEVE_SHIFT), dtype=bool)
+        sieve[fingerprints(self.ids) >> SIEVE_SHIFT] = True
+        return sieve
 
-def _typed(ids: pl.Series, dtype: pl.DataType) -> pl.Series:
-    return as_integers(ids, dtype) if dtype.is_integer() else ids
+
+def _repeated(ids: pl.Series) -> pl.Series:
+    return ids.filter(~ids.is_first_distinct()).unique(maintain_order=True)
 
 
 def _open(path: Path, read: Read, id: str) -> tuple[Source, str]:
@@ -92,17 +110,26 @@ def _open(path: Path, read: Read, id: str) -> tuple[Source, str]:
     return open_source(path, read, [column]), column
 
 
-def _read_ids(source: Source, column: str) -> pl.Series:
-    batches, count = [pl.Series("id", dtype=pl.String)], 0
-    for span in source.split(MAX_MEMBERS):
-        for chunk in source.chunks(span):
-            ids, rounded = exact(chunk.frame[column])
-            if rounded:
-                raise MvpipeError(f"{source.path}: the id {rounded} {ROUNDED}")
-            if (count := count + len(ids)) > MAX_MEMBERS:
-                raise MvpipeError(
-                    f"{source.path} lists more than {MAX_MEMBERS:,} ids, which is the limit. "
-                    "Put the class in a column of the catalog and name it as the label."
-                )
-            batches.append(ids.cast(pl.String))
-    return pl.concat(batches)
+def _read_ids(files: Sequence[tuple[Source, str]], most: int) -> pl.Series:
+    found = pl.Series("id", dtype=pl.String)
+    for source, column in files:
+        for span in source.split(MAX_MEMBERS):
+            start = 0
+            for chunk in source.chunks(span):
+                unread = chunk.faults.filter(pl.col("column").fill_null(column) == column)
+                if len(unread):
+                    row, _, value, reason = unread.row(0)
+                    (place,) = source.locate(span, [start + row])
+                    raise MvpipeError(f'{source.path}, {place}: "{value}" {reason}. Fix the row.')
+                ids, rounded = exact(chunk.frame[column])
+                if rounded:
+                    raise MvpipeError(f"{source.path}: the id {rounded} {ROUNDED}")
+                if len(found.append(ids.drop_nulls().cast(pl.String))) > most:
+                    raise MvpipeError(
+                        f"{source.path}: member lists hold at most {MAX_MEMBERS:,} ids in all. "
+                        "Put the class in a column of the catalog and name it as the label."
+                    )
+                start += len(ids)
+    if found.is_empty():
+        raise MvpipeError(f"{files[0][0].path} lists no ids. Give one on each line.")
+    return found

@@ -1,20 +1,20 @@
 """What ingest will do, settled from the heads of the files before any job reads their rows."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import polars as pl
 
+from mvpipe.catalog.agreement import common_columns
 from mvpipe.catalog.expressions import Expression
 from mvpipe.catalog.features import MAX_FEATURES
-from mvpipe.catalog.formats import expand, open_source
+from mvpipe.catalog.formats import expand, open_source, side_files
 from mvpipe.catalog.members import Members
 from mvpipe.catalog.names import find, resolve, unused
-from mvpipe.catalog.roles import Roles
-from mvpipe.catalog.schema import Rule
+from mvpipe.catalog.schema import Rule, rules_for
 from mvpipe.catalog.source import Column, Source, Span
-from mvpipe.config import Analysis
+from mvpipe.config import Analysis, Read
 from mvpipe.errors import MvpipeError, listing
 
 
@@ -51,6 +51,7 @@ class Plan:
     raw, columns: before and after `derive`.
     class_column, row_column: the columns that ingest adds to the parts, where they are needed.
     ranged: the columns whose range the user gave.
+    inputs: every file that is read, and its format.
     """
 
     shards: tuple[tuple[Piece, ...], ...]
@@ -71,6 +72,7 @@ class Plan:
     correlations: tuple[tuple[str, str, str], ...]
     class_column: str | None
     row_column: str | None
+    inputs: dict[Path, str]
 
     @property
     def pieces(self) -> list[Piece]:
@@ -89,8 +91,9 @@ class Plan:
 def plan(analysis: Analysis) -> Plan:
     """Open the files, check every name in the settings, and split the rows into shards."""
     tables = list(_open(analysis))
-    first = str(tables[0][0].path)
-    raw = _common_columns([source for source, _ in tables], _keys(analysis))
+    sources = [source for source, _ in tables]
+    first = str(sources[0].path)
+    raw = common_columns(sources, _keys(analysis))
     columns, derive, steps, where = _expressions(analysis, raw)
 
     def named(name: str, key: str) -> str:
@@ -145,7 +148,7 @@ def plan(analysis: Analysis) -> Plan:
         derive=derive,
         steps=steps,
         where=where,
-        rules=_rules(list(columns.values()), ranges, errors, correlations),
+        rules=rules_for(list(columns.values()), ranges, errors, correlations),
         ranged=tuple(ranges),
         quarantine=quarantine,
         id=id,
@@ -157,6 +160,7 @@ def plan(analysis: Analysis) -> Plan:
         correlations=correlations,
         class_column=unused("true_class", columns) if labelled else None,
         row_column=unused("row_in_shard", columns) if not id and (where or quarantine) else None,
+        inputs=_inputs([*sources, *(members.sources if members else ())], analysis.read),
     )
 
 
@@ -180,40 +184,10 @@ def _open(analysis: Analysis) -> Iterator[tuple[Source, str | None]]:
             yield open_source(path, read, _keys(analysis)), label
 
 
-def _common_columns(sources: Sequence[Source], keys: Sequence[str]) -> tuple[Column, ...]:
-    """The first file's columns, in types that hold every file's values."""
-    first, *rest = sources
-    columns = {column.name: column for column in first.columns}
-    textual = {find(key, columns, str(first.path)) for key in keys}
-    for source in rest:
-        disagree = f"{first.path} and {source.path} do not form one catalog"
-        if odd := columns.keys() ^ {column.name for column in source.columns}:
-            raise MvpipeError(f"{disagree}: only one has the columns {listing(sorted(odd))}.")
-        for other in source.columns:
-            column = columns[other.name]
-            if column.unit and other.unit and column.unit != other.unit:
-                raise MvpipeError(
-                    f"{disagree}: {column.name} is in {column.unit} and in {other.unit}. "
-                    "Convert one of them."
-                )
-            dtype = _common_dtype(column.dtype, other.dtype, column.name in textual)
-            if dtype is None:
-                raise MvpipeError(
-                    f"{disagree}: {column.name} holds {column.dtype} and {other.dtype}. "
-                    "If a word stands for a gap, list it under read.missing."
-                )
-            columns[column.name] = replace(column, dtype=dtype, unit=column.unit or other.unit)
-    return tuple(columns.values())
-
-
-def _common_dtype(a: pl.DataType, b: pl.DataType, textual: bool) -> pl.DataType | None:
-    if a == b or b == pl.Null:
-        return a
-    if a == pl.Null or (a.is_numeric() and b.is_numeric() and not textual):
-        empty = [pl.DataFrame(schema={"value": dtype}) for dtype in (a, b)]
-        return pl.concat(empty, how="vertical_relaxed").dtypes[0]
-    words = (pl.String, pl.Categorical, pl.Enum)
-    return pl.String() if textual or (a in words and b in words) else None
+def _inputs(sources: Sequence[Source], read: Read) -> dict[Path, str]:
+    described = (source.path for source in sources if source.format == "cds")
+    readmes = {readme: "readme" for path in described for readme in side_files(path, read)}
+    return {source.path: source.format for source in sources} | readmes
 
 
 def _expressions(
@@ -262,47 +236,13 @@ def _check_errors(
             )
 
 
-def _rules(
-    columns: Sequence[Column],
-    ranges: dict[str, tuple[float | None, float | None]],
-    errors: dict[str, str],
-    correlations: Sequence[tuple[str, str, str]],
-) -> tuple[Rule, ...]:
-    """The user's ranges, and for other columns the limits that their meaning sets."""
-    roles = Roles(columns)
-    limits: dict[tuple[str, float, float], list[str]] = {}
-    for column in columns:
-        name = column.name
-        if column.dtype.is_float():
-            limits.setdefault(("is not finite", -math.inf, math.inf), []).append(name)
-        if not column.dtype.is_numeric():
-            continue
-        if name in ranges:
-            low, high = ranges[name]
-            low, high = -math.inf if low is None else low, math.inf if high is None else high
-            limit = (f"is outside its range, {low:.10g} to {high:.10g}", low, high)
-        elif name in errors.values() or roles.is_error(name):
-            limit = ("is negative, which an uncertainty cannot be", 0, math.inf)
-        elif any(name == correlation for _, _, correlation in correlations):
-            limit = ("is outside the range of a correlation, -1 to 1", -1, 1)
-        elif roles.is_declination(name):
-            pole = roles.turn(name) / 4
-            limit = (f"is outside the range of a declination, -{pole:g} to {pole:g}", -pole, pole)
-        else:
-            continue
-        limits.setdefault(limit, []).append(name)
-    return tuple(Rule(tuple(names), *limit) for limit, names in limits.items())
-
-
 def _split(tables: Sequence[tuple[Source, str | None]], rows: int) -> tuple[tuple[Piece, ...], ...]:
     """Shards of about `rows` rows: large files are cut, and small ones share a shard."""
     shards: list[list[Piece]] = []
     room = 0
     for source, label in tables:
         spans = source.split(rows)
-        # A source says how many rows it has only through how it would be split.
-        grain = max(1, rows // 1000)
-        size = len(source.split(grain)) * grain if len(spans) == 1 else rows
+        size = _rough_rows(source, max(1, rows // 100)) if len(spans) == 1 else rows
         for span in spans:
             if size > room:
                 shards.append([])
@@ -310,3 +250,10 @@ def _split(tables: Sequence[tuple[Source, str | None]], rows: int) -> tuple[tupl
             shards[-1].append(Piece(source, span, label))
             room -= size
     return tuple(map(tuple, shards))
+
+
+def _rough_rows(source: Source, grain: int) -> int:
+    """From how it would be split or, if it is tiny or cannot be split, from its size."""
+    if (spans := len(source.split(grain))) > 1:
+        return spans * grain
+    return source.path.stat().st_size // (4 * len(source.columns))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from mvpipe.catalog.names import col
-from mvpipe.catalog.source import FAULTS
+from mvpipe.catalog.roles import Roles
+from mvpipe.catalog.source import FAULTS, Column
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,38 @@ class Rule:
 
     def met(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.select(pl.all_horizontal(self.met_by(col(*self.columns))).alias("met"))
+
+
+def rules_for(
+    columns: Sequence[Column],
+    ranges: dict[str, tuple[float | None, float | None]],
+    errors: dict[str, str],
+    correlations: Sequence[tuple[str, str, str]],
+) -> tuple[Rule, ...]:
+    """The user's ranges, and for other columns the limits that their meaning sets."""
+    roles = Roles(columns)
+    limits: dict[tuple[str, float, float], list[str]] = {}
+    for column in columns:
+        name = column.name
+        if column.dtype.is_float():
+            limits.setdefault(("is not finite", -math.inf, math.inf), []).append(name)
+        if not column.dtype.is_numeric():
+            continue
+        if name in ranges:
+            low, high = ranges[name]
+            low, high = -math.inf if low is None else low, math.inf if high is None else high
+            limit = (f"is outside its range, {low:.10g} to {high:.10g}", low, high)
+        elif name in errors.values() or roles.is_error(name):
+            limit = ("is negative, which an uncertainty cannot be", 0, math.inf)
+        elif any(name == correlation for _, _, correlation in correlations):
+            limit = ("is outside the range of a correlation, -1 to 1", -1, 1)
+        elif roles.is_declination(name):
+            pole = roles.turn(name) / 4
+            limit = (f"is outside the range of a declination, -{pole:g} to {pole:g}", -pole, pole)
+        else:
+            continue
+        limits.setdefault(limit, []).append(name)
+    return tuple(Rule(tuple(names), *limit) for limit, names in limits.items())
 
 
 class Validator:

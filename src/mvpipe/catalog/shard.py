@@ -1,6 +1,5 @@
 """One shard, from raw chunks to a validated Parquet part."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from mvpipe.catalog.names import col, unused
 from mvpipe.catalog.parts import batch_rows
 from mvpipe.catalog.planning import Piece, Plan
 from mvpipe.catalog.schema import Validator
-from mvpipe.catalog.source import Chunk
+from mvpipe.catalog.source import Chunk, Column
 from mvpipe.errors import MvpipeError
 from mvpipe.stats.rows import Flags
 
@@ -72,15 +71,12 @@ class Sifted:
 def ingest_shard(plan: Plan, index: int, part: Path) -> Tally:
     """Write the valid rows of one shard to `part`, with their classes."""
     tally = Tally()
-    schema = {column.name: column.dtype for column in plan.columns}
-    for name, dtype in ((plan.class_column, pl.String()), (plan.row_column, pl.Int64())):
-        if name:
-            schema[name] = dtype
-    described = {
-        column.name: {"unit": column.unit, "description": column.description, "ucd": column.ucd}
-        for column in plan.columns
-    }
-    _write(_accepted(plan, index, tally), pl.Schema(schema), described, part)
+    columns = list(plan.columns)
+    if plan.class_column:
+        columns.append(Column(plan.class_column, pl.String()))
+    if plan.row_column:
+        columns.append(Column(plan.row_column, pl.Int64()))
+    _write(_accepted(plan, index, tally), columns, part)
     return tally
 
 
@@ -210,10 +206,15 @@ def _complaint(chunk: Sifted) -> str:
     )
 
 
-def _write(
-    tables: Iterator[pl.DataFrame], schema: pl.Schema, described: object, part: Path
-) -> None:
+def _write(tables: Iterator[pl.DataFrame], columns: Sequence[Column], part: Path) -> None:
     """Polars pulls the tables, so that it writes one while the next is read."""
+    import pyarrow as pa
+
+    schema = pl.Schema({column.name: column.dtype for column in columns})
+    fields = [
+        bare.with_metadata({key: getattr(column, key) for key in ("unit", "description", "ucd")})
+        for bare, column in zip(schema.to_arrow(), columns, strict=True)
+    ]
     failures: list[Exception] = []
 
     def source(*_: object) -> Iterator[pl.DataFrame]:
@@ -227,7 +228,7 @@ def _write(
         compression="lz4",
         statistics=False,
         row_group_size=batch_rows(len(schema)),
-        metadata={"mvpipe.columns": json.dumps(described)},
+        arrow_schema=pa.schema(fields),
         mkdir=True,
     )
     if failures:
