@@ -15,6 +15,7 @@ def test_only_usable_measurements_are_features(tmp_path):
         "r": np.float32(r),
         "count": rng.poisson(5, n),
         "text": ["a"] * n,
+        "quoted": ["1.5"] * n,
         "colour": np.float32(g - r),
         "g_error": rng.random(n),
         "w": rng.random(n),
@@ -30,6 +31,7 @@ def test_only_usable_measurements_are_features(tmp_path):
     manifest = run(tmp_path, table, label="k", weight="w").manifest
     assert manifest.features.names == ("g", "r", "count")
     assert manifest.left_out == {
+        "quoted": "stored as text",
         "colour": "a linear combination of the columns before it",
         "g_error": "an uncertainty",
         "w": "the weight",

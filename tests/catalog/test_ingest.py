@@ -89,6 +89,7 @@ def test_ranks_positions_and_ids_run_on_across_batches(tmp_path, monkeypatch):
         ({"x": [1.0]}, {"where": "x + 1"}, "true or false"),
         ({"x": [1.0]}, {"where": "x > 5"}, "No row .* is left"),
         (pl.DataFrame(schema={"x": pl.Float64}), {}, "has no rows"),
+        ({"x": noise(9) * 1e200}, {}, "cannot be squared"),
         ({"x": [1.0]}, {}, "no column to analyse: x is constant"),
         ({"x": [1.0, 2.0], "k": ["", " "]}, {"label": "k"}, "no row has a label"),
         ({"x": [1.0, 2.0], "k": ["b", "B"]}, {"label": "k"}, r'"B" and "b"(.|\n)*LOWER\(k\)'),

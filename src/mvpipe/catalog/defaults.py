@@ -1,6 +1,6 @@
 """The default choice of features: every numeric column that is a usable measurement."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -23,11 +23,16 @@ def measurements(plan: Plan, survey: Survey) -> tuple[list[str], dict[str, str]]
     """The numeric columns that measure something, and why each of the others does not."""
     given = {plan.id, *plan.label}
     numeric = [c.name for c in plan.columns if c.dtype.is_numeric() and c.name not in given]
-    if not numeric:
+    texts = [c.name for c in plan.columns if c.dtype == pl.String and c.name not in given]
+    if not numeric + texts:
         return [], {}
-    roles, (head, _) = Roles(plan.columns), survey.head(numeric, HEAD_ROWS)
+    roles, (head, classes) = Roles(plan.columns), survey.head(numeric + texts, HEAD_ROWS)
     errors = {*plan.uncertainties.values(), *(column for _, _, column in plan.correlations)}
-    left_out = {}
+    left_out = {
+        name: "stored as text"
+        for name in texts
+        if 2 * head[name].cast(pl.Float64, strict=False).count() > head[name].count()
+    }
     for name in numeric:
         if name == plan.weight:
             left_out[name] = "the weight"
@@ -38,7 +43,9 @@ def measurements(plan: Plan, survey: Survey) -> tuple[list[str], dict[str, str]]
         elif reason := _numbering(_floats(head, [name])[:, 0], roles.is_identifier(name)):
             left_out[name] = reason
     rest = [name for name in numeric if name not in left_out]
-    for name in _confirmed(survey, rest, _constant):
+    # The first rows clear most columns, which spares reading the others.
+    suspects = _constant(rest, [(head, classes)])
+    for name in _constant(suspects, survey.read(suspects)) if suspects else ():
         low, high = survey.total.extremes[name]
         left_out[name] = "constant" if low == high else "constant within each class"
     return [name for name in numeric if name not in left_out], left_out
@@ -68,8 +75,9 @@ def choose(
             f"{plan.name} has {len(names):,} numeric columns, and the limit is {MAX_FEATURES:,} "
             "features. Name fewer under features."
         )
-    if names and _dependent(names, [survey.head(names, HEAD_ROWS)]):
-        for name in _dependent(names, survey.read(names)):
+    scales = np.array([max(map(abs, survey.total.extremes[name])) for name in names])
+    if names and _dependent(names, scales, [survey.head(names, HEAD_ROWS)]):
+        for name in _dependent(names, scales, survey.read(names)):
             drop(name, "a linear combination of the columns before it")
     if not names:
         reasons = listing(f"{name} is {reason}" for name, reason in left_out.items())
@@ -101,14 +109,6 @@ def _numbering(values: Floats, named_as_id: bool) -> str | None:
     return "a row counter" if counts_up or serial or shuffled else None
 
 
-def _confirmed(
-    survey: Survey, names: list[str], test: Callable[[list[str], Batches], list[str]]
-) -> list[str]:
-    """The columns that pass a test which the first rows are enough to fail."""
-    suspects = test(names, [survey.head(names, HEAD_ROWS)]) if names else []
-    return test(suspects, survey.read(suspects)) if suspects else []
-
-
 def _constant(names: list[str], batches: Batches) -> list[str]:
     """The columns with one value in each class."""
     seen: dict[str, Floats] = {name: np.full(256, np.nan) for name in names}
@@ -126,12 +126,12 @@ def _constant(names: list[str], batches: Batches) -> list[str]:
     return list(seen)
 
 
-def _dependent(names: list[str], batches: Batches) -> list[str]:
+def _dependent(names: list[str], scales: Floats, batches: Batches) -> list[str]:
     """The columns that earlier ones determine, as a colour is by its two magnitudes."""
     count, origin = 0, None
     sums, products = np.zeros(len(names)), np.zeros((len(names), len(names)))
     for table, _ in batches:
-        x = _floats(table, names)
+        x = _floats(table, names) / scales
         x = x[~np.isnan(x).any(axis=1)]
         if len(x):
             origin = x.mean(axis=0) if origin is None else origin

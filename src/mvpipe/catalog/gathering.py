@@ -25,6 +25,7 @@ from mvpipe.errors import MvpipeError, listing, suggest
 from mvpipe.stats.rows import Ints
 
 MAX_COVARIANCE_CELLS = 4_000_000
+MAX_MAGNITUDE = 1e100  # sums of squares must stay well within floating point
 
 
 def gather(
@@ -123,6 +124,13 @@ def _features(plan: Plan, survey: Survey) -> tuple[Features, dict[str, str], tup
             f"{len(survey.classes)} classes of {len(names):,} features are too many: classes × "
             f"features² is at most {MAX_COVARIANCE_CELLS:,}. Name fewer under features."
         )
+    for name in names:
+        size = max(map(abs, survey.total.extremes.get(name, (0,))))
+        if size and not 1 / MAX_MAGNITUDE <= size <= MAX_MAGNITUDE:
+            raise MvpipeError(
+                f"{plan.name}, column {name}: values of size {size:g} cannot be squared safely. "
+                "Rescale it with derive or, if that stands for a gap, list it under read.missing."
+            )
     features = Features(
         tuple(names), uncertainties=plan.uncertainties, correlations=plan.correlations
     )

@@ -17,7 +17,7 @@ from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
 from mvpipe.stats.rows import Flags
 
-MAX_MEMBERS = 5_000_000
+MAX_MEMBERS = 2_000_000
 SIEVE_SHIFT = 40  # keeps 24 bits of a fingerprint
 ROUNDED = (
     "was rounded to a floating-point number, so members cannot be matched on it. "

@@ -215,6 +215,8 @@ def _expressions(
     derive, steps = {}, {}
     for typed, text in analysis.derive.items():
         name = find(typed, columns, "derive") or typed
+        if not name:
+            raise MvpipeError(f"derive: {text} needs a name.")
         if name in derive:
             raise MvpipeError(f"derive: {name} and {typed} name the same column. Rename one.")
         steps[name], dtype = checked(text, f"derive.{typed}")
