@@ -26,12 +26,16 @@ def find_readme(path: Path, read: Read) -> Path | None:
     return None
 
 
+def readme_text(readme: Path) -> str:
+    with open_stream(readme) as stream:
+        return stream.read(MOST_README_BYTES).decode(errors="replace")
+
+
 def sections(readme: Path) -> dict[str, str]:
     """The text from each "Byte-by-byte" heading on, by the name or glob of the file it is for."""
-    with open_stream(readme) as stream:
-        text = stream.read(MOST_README_BYTES).decode(errors="replace")
+    text = readme_text(readme)
     return {
-        name: text[heading.start() :]
+        name.removesuffix(".gz"): text[heading.start() :]
         for heading in HEADING.finditer(text)
         for name in re.findall(r"[^,\s]+", heading[1])
     }
@@ -40,7 +44,5 @@ def sections(readme: Path) -> dict[str, str]:
 def describing(path: Path, sections: dict[str, str]) -> str | None:
     """The section for a file, which may be gzipped or one of the parts name.00, name.01, ..."""
     name = re.sub(r"(?<=\.dat)\.\d+$", "", path.name.removesuffix(".gz"))
-    globbed = (
-        text for glob, text in sections.items() if fnmatchcase(name, glob.removesuffix(".gz"))
-    )
+    globbed = (text for glob, text in sections.items() if fnmatchcase(name, glob))
     return sections.get(name) or next(globbed, None)

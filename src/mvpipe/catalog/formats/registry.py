@@ -4,19 +4,22 @@ import pkgutil
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mvpipe.catalog.formats.files import blame, open_stream
 from mvpipe.catalog.formats.readme import find_readme
-from mvpipe.catalog.source import Source
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, suggest
+
+if TYPE_CHECKING:
+    from mvpipe.catalog.source import Source
 
 HEAD_BYTES = 1 << 17
 
 
 class Format(NamedTuple):
-    """opener: a function of (path, read, as_text) in mvpipe.catalog, imported when it is needed.
+    """opener: a function in mvpipe.catalog, imported when it is needed. Those of this package take
+        (path, read) and say what is `Stored`; others take `as_text` too and give the Source.
     signature: a pattern for the start of the content.
     suffixes: endings of names that promise this format, whatever the content.
     """
@@ -27,21 +30,21 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "parquet": Format("formats.parquet:open_parquet", rb"PAR1[\x00-\x1f]", ".parquet .pq"),
-    "arrow": Format("formats.arrow:open_arrow", rb"ARROW1\0|\xff{4}", ".arrow .arrows .feather"),
-    "fits": Format("formats.fits:open_fits", rb"SIMPLE  =", ".fits .fit .fts"),
-    "root": Format("formats.root:open_root", rb"root\0", ".root"),
+    "parquet": Format("formats.parquet:describe", rb"PAR1[\x00-\x1f]", ".parquet .pq"),
+    "arrow": Format("formats.arrow:describe", rb"ARROW1\0|\xff{4}", ".arrow .arrows .feather"),
+    "fits": Format("formats.fits:describe", rb"SIMPLE  =", ".fits .fit .fts"),
+    "root": Format("formats.root:describe", rb"root\0", ".root"),
     "xlsx": Format("text:open_xlsx", rb"PK\x03\x04|\xd0\xcf\x11\xe0", ".xlsx"),
-    "votable": Format("formats.votable:open_votable", rb"(?s)\s*(?=<).*<(\w+:)?VOTABLE\b", ".vot"),
-    "ecsv": Format("formats.ecsv:open_ecsv", rb"\s*# %ECSV"),
+    "votable": Format("formats.votable:describe", rb"(?s)\s*(?=<).*<(\w+:)?VOTABLE\b", ".vot"),
+    "ecsv": Format("formats.ecsv:describe", rb"\s*# %ECSV"),
     "ipac": Format(
-        "formats.ipac:open_ipac",
+        "formats.ipac:describe",
         rb"(?i)(\\.*\n|[ \r]*\n)*+\|.*\|\s*\n"
         rb"(\|[ -]*(c|ch|char|da|date|d|do|doub|doubl|double|[filr]|float|int|integer|long|real)"
         rb"[ -]*)+\|\s*\n",
     ),
-    "mrt": Format("formats.cds:open_mrt", rb"(?is)(?!#).*\nByte-by-byte Description of file"),
-    "cds": Format("formats.cds:open_cds"),
+    "mrt": Format("formats.cds:describe_mrt", rb"(?is)(?!#).*\nByte-by-byte Description of file"),
+    "cds": Format("formats.cds:describe"),
     "text": Format("text:open_text"),
 }
 ALIASES = {
@@ -51,11 +54,16 @@ ALIASES = {
 }
 
 
-def open_source(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
+def open_source(path: Path, read: Read, as_text: Collection[str] = ()) -> "Source":
     """One table of a file. Where its cells are text, the columns `as_text` stay so."""
+    from mvpipe.catalog.formats.typed import typed_source
+
     format = identify(path, read)
-    opener = pkgutil.resolve_name(f"mvpipe.catalog.{FORMATS[format].opener}")
+    name = FORMATS[format].opener
+    opener = pkgutil.resolve_name(f"mvpipe.catalog.{name}")
     with blame(path, format):
+        if name.startswith("formats."):
+            return typed_source(path, format, opener(path, read), read, as_text)
         return opener(path, read, as_text)
 
 

@@ -1,32 +1,143 @@
-"""The Source of every format that declares its columns: a reader supplies cells, this tidies them."""
+"""The Source of every format that declares its columns: a reader finds cells, this tidies them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import polars as pl
 
+from mvpipe.catalog.formats.cells import Field, tidy, tidy_dtype
 from mvpipe.catalog.formats.files import blame
-from mvpipe.catalog.source import Chunk, Source, Span
+from mvpipe.catalog.source import FAULTS, Chunk, Column, Source, Span
+from mvpipe.config import Read
+from mvpipe.errors import MvpipeError, listing
 
 CHUNK_CELLS = 2_000_000
+
+# Given the numbers of the fields to read, frames whose columns are named by those numbers. Readers
+# of text add "line"; and, for a record that cannot be split into cells, "record" and "reason".
+Frames = Callable[[Sequence[int], Span], Iterator[pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A table as its file describes it. Without `rows` it can only be read from its start."""
+
+    fields: Sequence[Field]
+    frames: Frames
+    rows: int | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class TypedSource(Source):
-    """Spans count rows."""
+    """Spans count rows. `kept` and `masks` number the fields behind each of `columns`."""
 
-    rows: int
-    frames: Callable[[Span], Iterator[pl.DataFrame]]
+    stored: Stored
+    kept: tuple[int, ...]
+    masks: dict[int, int]
+    missing: tuple[str, ...]
 
     def split(self, rows: int) -> list[Span]:
-        count = max(1, -(-self.rows // rows))
-        return [Span(*ends) for ends in pairwise(self.rows * i // count for i in range(count + 1))]
+        total = self.stored.rows or 0
+        count = max(1, -(-total // rows))
+        return [Span(*ends) for ends in pairwise(total * i // count for i in range(count + 1))]
 
     def chunks(self, span: Span) -> Iterator[Chunk]:
         with blame(self.path, self.format):
-            for frame in self.frames(span):
-                yield Chunk(frame.fill_nan(None))
+            for frame in self.stored.frames([*self.kept, *self.masks.values()], span):
+                if frame.height:
+                    yield self._chunk(frame)
 
     def locate(self, span: Span, records: Sequence[int]) -> list[str]:
-        return [f"row {span.start + record + 1}" for record in records]
+        if self.stored.rows is not None or not len(records):
+            return [f"row {span.start + record + 1}" for record in records]
+        lines = pl.Series(dtype=pl.Int64)
+        last = max(records)
+        for frame in self.stored.frames([], span):
+            lines.append(frame["line"].cast(pl.Int64))
+            if len(lines) > last:
+                break
+        return [f"line {line}" for line in lines.gather(records)]
+
+    def _chunk(self, frame: pl.DataFrame) -> Chunk:
+        faults = [pl.DataFrame(schema=FAULTS)]
+        if "reason" in frame and (broken := frame["reason"].is_not_null()).any():
+            found = frame.select(row=pl.row_index(), column=None, value="record", reason="reason")
+            faults.append(found.filter(broken).cast(FAULTS))
+            frame = frame.select(pl.when(~broken).then(pl.all()))
+        values = []
+        for number, column in zip(self.kept, self.columns, strict=True):
+            cells = frame[str(number)]
+            if number in self.masks:
+                hidden = tidy(frame[str(self.masks[number])], pl.Boolean(), ())[0]
+                cells = pl.select(pl.when(~hidden).then(cells)).to_series()
+            gaps = self.stored.fields[number].nulls + self.missing
+            typed, unreadable = tidy(cells.alias(column.name), column.dtype, gaps)
+            values.append(typed)
+            faults += unreadable
+        return Chunk(pl.DataFrame(values), pl.concat(faults).sort("row", maintain_order=True))
+
+
+def typed_source(
+    path: Path, format: str, stored: Stored, read: Read, as_text: Collection[str]
+) -> TypedSource:
+    fields = dict(enumerate(stored.fields))
+    numbers = {field.name: number for number, field in fields.items()}
+    # astropy writes the gaps of a column x into a column x.mask.
+    masks = {
+        number: numbers[f"{field.name}.mask"]
+        for number, field in fields.items()
+        if f"{field.name}.mask" in numbers and fields[numbers[f"{field.name}.mask"]].is_flag
+    }
+    fields = {number: field for number, field in fields.items() if number not in masks.values()}
+    kept = {number: field for number, field in fields.items() if field.is_scalar}
+    if not kept:
+        raise MvpipeError(f"{path} has no column that holds one value in each row.")
+    notes = list(stored.notes)
+    if left_out := [field.name for field in fields.values() if not field.is_scalar]:
+        notes.append(f"Left out for not holding one value in each row: {listing(left_out)}.")
+    if read.columns and len(read.columns) != len(kept):
+        raise MvpipeError(
+            f"{path} has {len(kept)} columns, but read.columns has {len(read.columns)} names. "
+            "It renames the columns in order, so give a name for each."
+        )
+    names = read.columns or _distinct([field.name for field in kept.values()])
+    exact = {name.casefold() for name in as_text}
+    columns = []
+    for name, field in zip(names, kept.values(), strict=True):
+        column = Column(name, tidy_dtype(field.dtype), field.unit, field.description, field.ucd)
+        if field.is_text and name.casefold() in exact:
+            column = replace(column, dtype=pl.String())
+        columns.append(column)
+    return TypedSource(
+        path=path,
+        format=format,
+        columns=tuple(columns),
+        notes=tuple(notes),
+        stored=stored,
+        kept=tuple(kept),
+        masks={number: mask for number, mask in masks.items() if number in kept},
+        missing=tuple(read.missing),
+    )
+
+
+def chunk_rows(columns: int) -> int:
+    return max(1, CHUNK_CELLS // max(columns, 8))
+
+
+def pieces(span: Span, rows: int) -> Iterator[Span]:
+    return (Span(at, min(at + rows, span.stop)) for at in range(span.start, span.stop, rows))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for number, written in enumerate(names, 1):
+        name = stem = written.strip() or f"column_{number}"
+        copy = 1
+        while name in distinct or (copy > 1 and name in names):
+            copy += 1
+            name = f"{stem}_{copy}"
+        distinct[name] = None
+    return list(distinct)
