@@ -206,10 +206,11 @@ def test_odd_names_are_plain_text_and_never_overwritten(tmp_path):
     names = ["*", "^a.*$", 'a"b', "row", "true_class", "row_in_shard", "value", "ab"]
     table = {name: noise(6, seed) for seed, name in enumerate(names)}
     table["*"][0] = np.inf
-    table["^a.*$"][1] = np.nan
+    table["^a.*$"] = pl.Series(table["^a.*$"]).scatter(1, None)
     table["^k$"] = [*"aaabbb"]
-    result = run(tmp_path, table, label="^k$", features=names, on_invalid="quarantine")
-    np.testing.assert_array_equal(result.rows.x.T, [table[name][1:] for name in names])
+    text = pl.DataFrame(table).write_csv()
+    result = run(tmp_path, text, label="^k$", features=names, on_invalid="quarantine")
+    np.testing.assert_array_equal(result.rows.x.T, [np.asarray(table[name])[1:] for name in names])
     assert (result.ids.name, result.ids.to_list()) == ("row_", [2, 3, 4, 5, 6])
     assert result.invalid["value_", "value"].row(0) == ("inf", table["value"][0])
     (batch,) = parts.batches(result.manifest, 0, result.parts[0], ["*"])
