@@ -1,0 +1,270 @@
+"""Telling titles, names and units from data, in the first rows of a table."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from mvpipe.catalog import sexagesimal
+from mvpipe.catalog.text.cells import NUMBER, NUMBER_GAPS
+
+HEAD_ROWS = 300
+_NUMERIC = re.compile(f"{NUMBER}|{sexagesimal.PATTERN}|^[-+]?[iI]nf(inity)?$")
+_GAP = re.compile(NUMBER_GAPS)
+_RULE = re.compile(r"[-=+:_]*")
+_PROSE = {"the", "of", "from", "for", "by", "and", "with", "is", "are", "this"}
+_UNIT = re.compile(r"[(\[].*[)\]]|[hd]:m(:s)?|%|°.?|units?|degrees?|hours?|days?|years?|dex")
+_NAME = re.compile(r"(?i).*(?:(?<![a-z])id|_id|name|star|source|object|designation|member|label)s?")
+
+
+class Row(NamedTuple):
+    """A line that is not blank. The cells of a comment follow its #."""
+
+    line: int
+    cells: list[str]
+    comment: bool = False
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+@dataclass(frozen=True)
+class Header:
+    """`names` is empty if the table has none. `data` are the rows below, and `titles` those above."""
+
+    width: int
+    data: list[Row]
+    names: Sequence[str] = ()
+    units: Sequence[str] = ()
+    titles: Sequence[Row] = ()
+    numeric: Collection[int] = ()
+
+    @property
+    def regularity(self) -> float:
+        """The share of the data that has a cell for each column."""
+        return sum(len(row.cells) == self.width for row in self.data) / max(1, len(self.data))
+
+
+def find_header(rows: Sequence[Row], known: Collection[str]) -> Header:
+    """`known` are names, in lower case, that the header is expected to hold."""
+    lines = [row for row in rows if not row.comment]
+    width = _width(lines)
+    full = [row for row in lines if len(row.cells) == width and not _is_rule(row)]
+    numeric = {j for j in range(width) if _is_numeric([r.cells[j] for r in full[len(full) // 2 :]])}
+    if not full:
+        return Header(width, [])
+    usual = sorted(row.filled for row in full)[len(full) // 2]
+    substantial = [row for row in full if 2 * row.filled > usual]
+    if numeric:
+        first = next((row for row in substantial if _balance(row, numeric) > 0), substantial[-1])
+        above = [row for row in lines if row.line < first.line]
+        choices = [row for row in above if _balance(row, numeric) < 0]
+        if not any(_fit(row.cells, full, width) and 2 * row.filled > usual for row in choices):
+            unmatched = set(known) - {cell.casefold() for row in full[1:] for cell in row.cells}
+            if _is_numbered(first, full, numeric) or _holds(first, unmatched):
+                choices = [first]
+    else:
+        first = next((row for row in full if _holds(row, known)), _past_titles(substantial))
+        above = [row for row in lines if row.line <= first.line]
+        choices = [first] if _holds(first, known) or _heads_text(first, full) else []
+    body = [row for row in full if row.line >= first.line]
+    if found := _best(choices, body, width, known):
+        row, names = found
+        below = [other for other in lines if other.line > row.line]
+        units, data = _past_units(below, numeric, width)
+        titles = [other for other in above if other.line < row.line]
+        return Header(width, data, names, units, titles, numeric)
+    # With no header to mark the start, a line is a title only if it cannot be a damaged row.
+    start = first.line
+    for row in reversed(above):
+        worded = not any(map(_NUMERIC.match, row.cells)) and len(row.cells) != width
+        if row.line < first.line and (worded or _is_rule(row) or row.line < start - 1):
+            break
+        start = row.line
+    titles, data = [r for r in lines if r.line < start], [r for r in lines if r.line >= start]
+    comments = [row for row in rows if row.comment and row.line < start]
+    names, units = _from_comments(comments, body, width, known)
+    return Header(width, data, names, units, titles, numeric)
+
+
+def distinct_names(names: Sequence[str], width: int) -> list[str]:
+    """col1, col2, ... for columns with no name, and x_2, x_3, ... for a repeated x."""
+    given = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names or [""] * width]
+    taken: dict[str, None] = {}
+    reserved = set(given)
+    for position, name in enumerate(given, 1):
+        stem, copy = name or f"col{position}", 1
+        unique = stem
+        while unique in taken or (unique != name and unique in reserved):
+            copy += 1
+            unique = f"{stem}_{copy}"
+        taken[unique] = None
+    return list(taken)
+
+
+def _width(rows: Sequence[Row]) -> int:
+    """The usual number of cells, or more if a header and some row agree on more."""
+    counts = Counter(len(row.cells) for row in rows)
+    numbered = Counter(len(row.cells) for row in rows if any(map(_NUMERIC.match, row.cells)))
+    votes = numbered if 2 * numbered.total() >= len(rows) - 2 and numbered else counts
+    width = max(votes, key=lambda width: (votes[width] * min(width, 8), width), default=0)
+    for row in rows:
+        if any(map(_NUMERIC.match, row.cells)):
+            break
+        if len(row.cells) > width and numbered[len(row.cells)]:
+            return len(row.cells)
+    return width
+
+
+def _is_numeric(cells: Sequence[str]) -> bool:
+    values = [cell for cell in cells[:50] if not _GAP.match(cell)]
+    return bool(values) and 2 * sum(bool(_NUMERIC.match(cell)) for cell in values) >= len(values)
+
+
+def _is_rule(row: Row) -> bool:
+    return all(map(_RULE.fullmatch, row.cells))
+
+
+def _holds(row: Row, known: Collection[str]) -> bool:
+    return any(cell.casefold() in known for cell in row.cells)
+
+
+def _balance(row: Row, numeric: Collection[int]) -> float:
+    """Positive if a row has numbers where the table has them, negative if words, else zero."""
+    cells = [row.cells[j] for j in numeric if j < len(row.cells)] or row.cells
+    values = [cell for cell in cells if not _GAP.match(cell) or cell == "Na"]
+    return sum(1 if _NUMERIC.match(cell) else -0.99 for cell in values)
+
+
+def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> bool:
+    """Whether a row of numbers names the columns, as 0, 1, 2 or years or wavelengths do."""
+
+    def steps(row: Row) -> set[int]:
+        cells = [cell for j in sorted(numeric) if (cell := row.cells[j])]
+        if not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells[1:]):
+            return {0}
+        numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,9}", cell)]
+        return {b - a for a, b in pairwise(numbers)} if len(numbers) > 2 else {0}
+
+    rest = [row for row in full if row.line > first.line]
+    if len(rest) < 5 or min(steps(first)) <= 0 or any(min(steps(row)) > 0 for row in rest):
+        return False
+    cells = [row.cells[j] for row in rest for j in numeric]
+    return len(steps(first)) == 1 or sum("." in cell for cell in cells) > 0.7 * len(cells)
+
+
+def _past_titles(rows: Sequence[Row]) -> Row:
+    """The first row, unless a blank line sets it apart from a run of others."""
+    gaps = [after.line - before.line for before, after in pairwise(rows[:4])]
+    return rows[1] if len(gaps) == 3 and gaps[0] > 1 and gaps[1:] == [1, 1] else rows[0]
+
+
+def _heads_text(first: Row, full: Sequence[Row]) -> bool:
+    """Whether the first row of a table without numbers is its header."""
+    rest = [row for row in full if row.line > first.line]
+    for j, cell in enumerate(first.cells):
+        shapes = {re.sub(r"\d+", "0", row.cells[j]) for row in rest}
+        if cell and re.sub(r"\d+", "0", cell) in shapes and len(first.cells) == 1:
+            return False
+        if cell and any(row.cells[j] == cell for row in rest):
+            return False
+        if re.search(r"\d\d", cell.replace("2000", "")):
+            return False
+    if len(first.cells) > 1 or _NAME.fullmatch(first.cells[0]):
+        return True
+    return bool(rest) and all(re.search(r"\d", row.cells[0]) for row in rest)
+
+
+def _fit(cells: list[str], body: Sequence[Row], width: int) -> list[str] | None:
+    """A name for each column, if these cells are as many, or differ for a known reason."""
+    if len(cells) >= width:
+        return None if any(cells[width:]) else cells[:width]
+    if not any(any(row.cells[len(cells) :]) for row in body):
+        return cells + [""] * (width - len(cells))
+    # R leaves out the name of its row names, which are distinct, and are not measurements.
+    row_names = {row.cells[0] for row in body if not re.fullmatch(r"-?\d*[.,]\d+", row.cells[0])}
+    if len(cells) == width - 1 and len(row_names) == len(body):
+        return ["", *cells]
+    return None
+
+
+def _best(
+    choices: Sequence[Row], body: Sequence[Row], width: int, known: Collection[str]
+) -> tuple[Row, list[str]] | None:
+    """The row most like a header, and its names. Of equals, the first of the last paragraph."""
+    ranked = []
+    paragraph = 0
+    for index, row in enumerate(choices):
+        paragraph += index > 0 and row.line > choices[index - 1].line + 1
+        names = _fit(row.cells, body, width)
+        if names and 2 * row.filled >= min(width, body[0].filled):
+            prose = not _PROSE.isdisjoint(row.cells)
+            distinct = len({name for name in names if name})
+            ranked.append(
+                ((_holds(row, known), not prose, distinct, paragraph, -index), row, names)
+            )
+    return max(ranked)[1:] if ranked else None
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    words = [cell for cell in cells if not _GAP.match(cell)]
+    if not words or any(_NUMERIC.match(word) and word != "1" for word in words):
+        return False
+    from astropy.units import Unit, UnrecognizedUnit
+
+    def is_unit(word: str) -> bool:
+        return word != "1" and not isinstance(Unit(word, parse_strict="silent"), UnrecognizedUnit)
+
+    return 2 * sum(bool(_UNIT.fullmatch(word)) or is_unit(word) for word in words) >= len(words)
+
+
+def _units(row: Row, width: int) -> list[str]:
+    cells = ["" if _GAP.match(cell) else cell for cell in row.cells[:width]]
+    # VizieR's [cm/s2] is a logarithm, so only round brackets can be dropped.
+    cells = [re.sub(r"^\(([^()]*)\)$", r"\1", cell) for cell in cells]
+    return cells + [""] * (width - len(cells))
+
+
+def _past_units(
+    rows: list[Row], numeric: Collection[int], width: int
+) -> tuple[list[str], list[Row]]:
+    """The units, if they lead the rows below the names, and the rows after them and any rules."""
+    units: list[str] = []
+    while rows and _is_rule(rows[0]):
+        rows = rows[1:]
+    if rows and _balance(rows[0], numeric) <= 0:
+        cells = rows[0].cells
+        ruled = len(rows) > 1 and _is_rule(rows[1]) and all(rows[1].cells)
+        if ruled or _are_units(
+            [cells[j] for j in numeric if j < len(cells)] if len(cells) == width else cells
+        ):
+            units = _units(rows[0], width) if len(cells) == width else []
+            rows = rows[1 + ruled :]
+    return units, rows
+
+
+def _from_comments(
+    comments: Sequence[Row], body: Sequence[Row], width: int, known: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """Names and units from a # line, or from SExtractor's list of "# 1 NAME words [unit]"."""
+    pattern = re.compile(r"(\d+):? +(\S+).*?(?:\[(.*)\])?")
+    listed = [match for row in comments if (match := pattern.fullmatch(" ".join(row.cells)))]
+    if width > 1 and [int(match[1]) for match in listed] == list(range(1, width + 1)):
+        return [match[2] for match in listed], [match[3] or "" for match in listed]
+    choices = []
+    for row in comments:
+        cells = row.cells if len(row.cells) >= width else " ".join(row.cells).split()
+        cells = cells[1:] if len(cells) == width + 1 and cells[0].endswith(":") else cells
+        worded = not any(map(_NUMERIC.match, cells)) and _PROSE.isdisjoint(cells)
+        if len(cells) == width and worded and not _is_rule(row):
+            choices.append(Row(row.line, cells))
+    if len(choices) > 1 and choices[-1].line == choices[-2].line + 1:
+        names, units = choices[-2:]
+        if not _holds(units, known) and _are_units(units.cells):
+            return names.cells, _units(units, width)
+    found = _best(choices[-1:], body, width, known)
+    return found[1] if found else [], []

@@ -1,0 +1,176 @@
+"""Delimited text and whitespace tables."""
+
+import codecs
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from mvpipe.catalog.formats.files import choose_table
+from mvpipe.catalog.source import Chunk, Column, Source, Span
+from mvpipe.catalog.text import fast, vizier
+from mvpipe.catalog.text.alignment import Alignment
+from mvpipe.catalog.text.cells import faults_of
+from mvpipe.catalog.text.columns import Layout, infer_layout
+from mvpipe.catalog.text.content import END, Content
+from mvpipe.catalog.text.dialect import SPACES, UNDIVIDED, Dialect, is_comment, unix_lines
+from mvpipe.catalog.text.sniff import sniff
+from mvpipe.config import Read
+from mvpipe.errors import MvpipeError
+
+SAMPLE_BYTES = 1 << 20
+TEXT = pl.col("text")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """How the lines below the header divide into `width` cells.
+
+    names_first: whether the first column holds names, which could start with a #.
+    """
+
+    dialect: Dialect
+    width: int
+    alignment: Alignment | None = None
+    names_first: bool = False
+
+    def rows(self, block: bytes) -> pl.DataFrame:
+        """The `line`, `text` and `cells` of each record that is neither blank nor a `comment`."""
+        records = self.dialect.records(block).filter(~self.dialect.is_blank(TEXT))
+        rows = records.with_columns(
+            comment=is_comment(TEXT), cells=self.dialect.cells(records["text"])
+        )
+        doubtful = TEXT.str.contains(r"^#\w") & (pl.col("cells").list.len() == self.width)
+        return rows.filter(~pl.col("comment") | (doubtful & self.names_first))
+
+    def cells(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """A column of text for each position, all null in the records at fault; and the faults."""
+        count = pl.col("cells").list.len()
+        if self.alignment and len(short := rows.with_row_index().filter(count < self.width)):
+            placed = self.alignment.place(short["text"], short["cells"])
+            short = short.select("index", placed=placed)
+            rows = rows.with_row_index().join(short, on="index", how="left", maintain_order="left")
+            rows = rows.with_columns(cells=pl.coalesce("placed", "cells"))
+        reason = (
+            pl.when("comment")
+            .then(
+                pl.lit('could be a comment or a row; start a comment with "# ", or quote the cell')
+            )
+            .when(count > self.width)
+            .then(pl.format(f"has {{}} cells, more than the {self.width} columns", count))
+            .when(count < self.width)
+            .then(
+                pl.format(
+                    f"has {{}} of {self.width} cells, and it is unclear which are missing", count
+                )
+            )
+        )
+        reasons = rows.select(reason).to_series()
+        sound = rows.select(pl.when(reasons.is_null()).then("cells").alias("cells"))
+        names = [str(position) for position in range(self.width)]
+        cells = sound["cells"].list.to_array(self.width).arr.to_struct(names).struct.unnest()
+        return cells, faults_of(rows["text"], reasons.is_not_null(), reasons)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextSource(Source):
+    """Spans count bytes of the content; `body` is the one below the header."""
+
+    content: Content
+    body: Span
+    grid: Grid
+    layout: Layout
+    row_bytes: float
+
+    def split(self, rows: int) -> list[Span]:
+        with self.content.reading():
+            return self.content.split(
+                self.body, self.grid.dialect, max(1, round(rows * self.row_bytes))
+            )
+
+    def chunks(self, span: Span) -> Iterator[Chunk]:
+        with self.content.reading():
+            for block in self.content.blocks(span, self.grid.dialect):
+                frame = fast.read_clean(block, self.grid.dialect, self.layout)
+                if frame is None:
+                    yield self.layout.convert(*self.grid.cells(self.grid.rows(block)))
+                else:
+                    yield Chunk(frame)
+
+    def locate(self, span: Span, records: Sequence[int]) -> list[str]:
+        dialect = self.grid.dialect
+        wanted = pl.Series(records, dtype=pl.Int64).unique()
+        lines: dict[int, int] = {}
+        with self.content.reading():
+            line = 1 + sum(map(_count_lines, self.content.blocks(Span(0, span.start), dialect)))
+            first = 0
+            for block in self.content.blocks(span, dialect):
+                starts = self.grid.rows(block)["line"].cast(pl.Int64) + line
+                here = wanted.filter(wanted.is_between(first, first + len(starts), closed="left"))
+                lines.update(zip(here, starts.gather(here - first), strict=True))
+                if len(lines) == len(wanted):
+                    break
+                first += len(starts)
+                line += _count_lines(block)
+        return [f"line {lines[record]}" for record in records]
+
+
+def open_text(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
+    """A text table, gzipped or not. The columns `as_text` are kept as they are typed."""
+    content = Content(path, read.encoding)
+    as_text = {name.casefold() for name in as_text}
+    with content.reading():
+        span, head = _head(content, Span(0, END))
+        declared: dict[str, Column] = {}
+        if is_vizier := vizier.is_vizier(head):
+            span, declared = vizier.find_table(content, read.table)
+            span, head = _head(content, span)
+        else:
+            choose_table(path, {1: ""}, read.table)
+        dialect, header = sniff(path, head, read, as_text | {name.casefold() for name in declared})
+
+        skipped = header.data[0].line if header.data else 0
+        preamble = sum(map(len, head.splitlines(keepends=True)[:skipped]))
+        body = Span(span.start + preamble, span.stop)
+        start = next(content.blocks(body, dialect, SAMPLE_BYTES))
+        grid = Grid(dialect, max(1, header.width))
+        rows = grid.rows(start)
+        if dialect.separator == SPACES:
+            full = rows.filter(pl.col("cells").list.len() == grid.width)
+            grid = replace(grid, alignment=Alignment.of(full["text"], grid.width))
+
+        def scan(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+            for block in content.blocks(Span(body.start + len(start), body.stop), dialect):
+                cells = fast.peek(block, dialect, grid.width, positions)
+                yield grid.cells(grid.rows(block))[0][:, positions] if cells is None else cells
+
+        layout = infer_layout(path, read, header, grid.cells(rows)[0], as_text, declared, scan)
+    names_first = not dialect.spaced and grid.width > 1 and 0 not in header.numeric
+    return TextSource(
+        path=path,
+        format="vizier" if is_vizier else "whitespace" if dialect.spaced else "delimited",
+        columns=layout.columns,
+        notes=layout.notes,
+        content=content,
+        body=body,
+        grid=replace(grid, names_first=names_first and not is_vizier),
+        layout=layout,
+        row_bytes=len(start) / len(rows),
+    )
+
+
+def _head(content: Content, span: Span) -> tuple[Span, bytes]:
+    """The span less any byte-order mark, and its first lines."""
+    head = next(content.blocks(span, Dialect(UNDIVIDED), SAMPLE_BYTES), b"")
+    text = head.decode().removeprefix("\ufeff")
+    if not text.strip():
+        raise MvpipeError(f"{content.path} is empty.")
+    if 3 * text.count("\0") > len(text):
+        raise UnicodeError
+    mark = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+    return Span(span.start + mark, span.stop), head[mark:]
+
+
+def _count_lines(block: bytes) -> int:
+    return unix_lines(block).count(b"\n")
