@@ -56,13 +56,15 @@ def describe_mrt(path: Path, read: Read) -> Stored:
     headings = [number for number, line in enumerate(head) if HEADING.match(line)]
     if not headings:
         raise ValueError('it has no "Byte-by-byte Description"')
-    if len(headings) > 1 or any(line.startswith("(End)") for line in head):
+    ends = [n for n, line in enumerate(head, 1) if RULE.match(line) or line.startswith("(End)")]
+    skip = max(ends)
+    only_describes = head[skip - 1].startswith("(End)") and not "".join(head[skip:]).strip()
+    if len(headings) > 1 or only_describes:
         raise MvpipeError(
             f"{path} is a ReadMe. Give one of the files that it describes: "
             f"{listing(sections(path))}."
         )
     fields, places = _layout(path, head[headings[0] :])
-    skip = max(number for number, line in enumerate(head, 1) if RULE.match(line))
     return Stored(fields, FixedWidth(file, skip, BLANK, fields, places))
 
 

@@ -69,7 +69,7 @@ def tidy(
         if dtype != pl.String:
             values = _parse(text, dtype)
             if values.null_count() > text.null_count():
-                faults.append(_faults(text, values))
+                faults.append(unreadable(text, values))
     else:
         values = cells.cast(dtype)
     if gaps and dtype.is_numeric():
@@ -106,9 +106,8 @@ def _without(values: pl.Series, gaps: pl.Series) -> pl.Series:
     return values
 
 
-def _faults(text: pl.Series, values: pl.Series) -> pl.DataFrame:
+def unreadable(text: pl.Series, values: pl.Series, reason: str = "is not a number") -> pl.DataFrame:
     rows = (values.is_null() & ~text.str.contains(NOT_A_VALUE)).arg_true()
-    reason = "is not a number"
     if values.dtype.is_integer():
         reason = f"is not a whole number that fits the declared {values.dtype}"
     elif values.dtype == pl.Boolean:

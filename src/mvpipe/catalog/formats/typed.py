@@ -7,13 +7,15 @@ from pathlib import Path
 
 import polars as pl
 
-from mvpipe.catalog.formats.cells import Field, tidy, tidy_dtype
+from mvpipe.catalog.formats.cells import Field, tidy, tidy_dtype, unreadable
 from mvpipe.catalog.formats.files import blame
+from mvpipe.catalog.sexagesimal import degrees
 from mvpipe.catalog.source import FAULTS, Chunk, Column, Source, Span
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
 
 CHUNK_CELLS = 2_000_000
+SAMPLE_ROWS = 1000
 
 # Given the numbers of the fields to read, frames whose columns are named by those numbers. Readers
 # of text add "line"; and, for a record that cannot be split into cells, "record" and "reason".
@@ -38,6 +40,7 @@ class TypedSource(Source):
     kept: tuple[int, ...]
     masks: dict[int, int]
     missing: tuple[str, ...]
+    angles: dict[int, pl.Expr]
 
     def split(self, rows: int) -> list[Span]:
         total = self.stored.rows or 0
@@ -74,9 +77,14 @@ class TypedSource(Source):
                 hidden = tidy(frame[str(self.masks[number])], pl.Boolean(), ())[0]
                 cells = pl.select(pl.when(~hidden).then(cells)).to_series()
             gaps = self.stored.fields[number].nulls + self.missing
-            typed, unreadable = tidy(cells.alias(column.name), column.dtype, gaps)
-            values.append(typed)
-            faults += unreadable
+            dtype = pl.String() if number in self.angles else column.dtype
+            typed, bad = tidy(cells.alias(column.name), dtype, gaps)
+            if number in self.angles:
+                text = typed
+                typed = text.to_frame("text").select(self.angles[number]).to_series()
+                bad = [unreadable(text, typed, "is not a sexagesimal coordinate")]
+            values.append(typed.alias(column.name))
+            faults += bad
         return Chunk(pl.DataFrame(values), pl.concat(faults).sort("row", maintain_order=True))
 
 
@@ -105,11 +113,18 @@ def typed_source(
         )
     names = read.columns or _distinct([field.name for field in kept.values()])
     exact = {name.casefold() for name in as_text}
-    columns = []
-    for name, field in zip(names, kept.values(), strict=True):
+    samples = _text_samples(stored, kept)
+    columns, angles = [], {}
+    for name, (number, field) in zip(names, kept.items(), strict=True):
         column = Column(name, tidy_dtype(field.dtype), field.unit, field.description, field.ucd)
-        if field.is_text and name.casefold() in exact:
-            column = replace(column, dtype=pl.String())
+        if name.casefold() in exact:
+            column = replace(column, dtype=pl.String()) if field.is_text else column
+        elif (sample := samples.get(number)) is not None and (
+            angle := degrees(column, sample, pl.col("text"))
+        ) is not None:
+            angles[number] = angle
+            column = replace(column, dtype=pl.Float64(), unit="deg")
+            notes.append(f"{name} is sexagesimal, and was converted to degrees.")
         columns.append(column)
     return TypedSource(
         path=path,
@@ -120,6 +135,7 @@ def typed_source(
         kept=tuple(kept),
         masks={number: mask for number, mask in masks.items() if number in kept},
         missing=tuple(read.missing),
+        angles=angles,
     )
 
 
@@ -129,6 +145,16 @@ def chunk_rows(columns: int) -> int:
 
 def pieces(span: Span, rows: int) -> Iterator[Span]:
     return (Span(at, min(at + rows, span.stop)) for at in range(span.start, span.stop, rows))
+
+
+def _text_samples(stored: Stored, fields: dict[int, Field]) -> dict[int, pl.Series]:
+    """The first values of each column of text."""
+    wanted = [number for number, field in fields.items() if tidy_dtype(field.dtype) == pl.String]
+    span = Span(0, min(stored.rows or 0, SAMPLE_ROWS))
+    for frame in stored.frames(wanted, span) if wanted else ():
+        head = frame[:SAMPLE_ROWS]
+        return {n: tidy(head[str(n)], pl.String(), fields[n].nulls)[0] for n in wanted}
+    return {}
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -1,0 +1,144 @@
+import gzip
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+import uproot
+from astropy.table import MaskedColumn, Table
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mvpipe.catalog.formats import expand, files, open_source
+from mvpipe.catalog.inspection import inspect_catalog
+from mvpipe.catalog.reading import read_catalog
+from mvpipe.config import Read
+from mvpipe.errors import MvpipeError
+
+ASTROPY = {
+    "parquet": {"format": "parquet"},
+    "fits": {"format": "fits"},
+    "tabledata": {"format": "votable"},
+    "binary2": {"format": "votable", "tabledata_format": "binary2"},
+    "ecsv": {"format": "ascii.ecsv"},
+    "ipac": {"format": "ascii.ipac"},
+    "mrt": {"format": "ascii.mrt"},
+}
+FORMATS = [*ASTROPY, "arrow", "stream", "tree", "rntuple"]
+
+
+def random_table(seed, rows):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(0, 50, rows).round(3)
+    x[1:][rng.random(rows - 1) < 0.2] = np.nan
+    ids, kinds = rng.integers(2**62, 2**63 - 1, rows), rng.choice(["a b", "star"], rows)
+    return pl.DataFrame({"id": ids, "x": x, "kind": kinds}).fill_nan(None)
+
+
+def write(frame, format, path):
+    arrays = {column.name: column.to_numpy() for column in frame}
+    if format in ASTROPY:
+        x = MaskedColumn(arrays["x"], mask=np.isnan(arrays["x"]), unit="mag", description="Light")
+        table = Table({**arrays, "x": x, "kind": arrays["kind"].astype(str)})
+        table.write(path, **ASTROPY[format])
+    elif format == "arrow":
+        frame.write_ipc(path, compression="zstd")
+    elif format == "stream":
+        frame.write_ipc_stream(path)
+    else:
+        import awkward
+
+        arrays["kind"] = awkward.Array(frame["kind"].to_list())
+        with uproot.recreate(path) as file:
+            (file.mktree if format == "tree" else file.mkrntuple)("events", arrays)
+    return path
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@settings(max_examples=5)
+@given(seed=st.integers(0, 99), rows=st.integers(1, 60), step=st.integers(7, 40), zip=st.booleans())
+def test_a_random_table_reads_back_in_any_spans(tmp_path_factory, format, seed, rows, step, zip):
+    frame = random_table(seed, rows)
+    path = write(frame, format, tmp_path_factory.mktemp("t") / "é [1]")
+    if zip:
+        path.write_bytes(gzip.compress(path.read_bytes()))
+    source = pickle.loads(pickle.dumps(open_source(path, Read())))
+    chunks = [chunk.frame for span in source.split(step) for chunk in source.chunks(span)]
+    assert pl.concat(chunks).to_dicts() == frame.to_dicts()
+    if format in ASTROPY:
+        assert source.columns[1].unit == "mag"
+        assert source.columns[1].description == ("" if format == "ipac" else "Light")
+
+
+@pytest.mark.parametrize("format", ["parquet", "fits", "tabledata", "binary2", "arrow", "tree"])
+def test_a_truncated_file_is_refused(tmp_path, format):
+    path = write(random_table(0, 2000), format, tmp_path / "t")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(MvpipeError, match="cut short"):
+        read_catalog(path)
+
+
+def test_fits_unsigned_ids_nulls_arrays_and_coordinates(tmp_path):
+    columns = {
+        "id": np.array([2**64 - 1, 3], "u8"),
+        "n": MaskedColumn([1, 2], mask=[True, False]),
+        "m": np.array([99.999, 1], "f4"),
+        "dec": ["-00:30:00", "+01:15:00"],
+        "spectrum": np.zeros((2, 3)),
+    }
+    Table(columns).write(path := tmp_path / "t.fits")
+    rows = [(2**64 - 1, None, None, -0.5), (3, 2, 1, 1.25)]
+    assert read_catalog(path, missing=99.999).rows() == rows
+    assert read_catalog(path, columns=list("abcd")).columns == list("abcd")
+    assert "spectrum" in inspect_catalog(path).notes[0]
+
+
+def votable(path, data):
+    fields = '<FIELD name="n" datatype="int"/><FIELD name="x" datatype="float"/>'
+    table = f"<TABLE>{fields}<DATA>{data}</DATA></TABLE>"
+    path.write_text(f'<VOTABLE version="1.1"><RESOURCE>{table}</RESOURCE></VOTABLE>')
+    return path
+
+
+def test_a_bad_votable_cell_is_located_and_an_empty_integer_is_a_gap(tmp_path):
+    rows = "<TABLEDATA>\n<TR><TD/><TD>1</TD></TR>\n<TR><TD>2</TD><TD>1.5*</TD></TR></TABLEDATA>"
+    path = votable(tmp_path / "t.xml", rows)
+    with pytest.raises(MvpipeError, match=r'line 3, column x: "1.5\*" is not a number'):
+        read_catalog(path)
+    assert read_catalog(path, missing="1.5*").rows() == [(None, 1), (2, None)]
+    assert "Unreadable cells or rows: 1" in str(inspect_catalog(path))
+
+
+def test_links_and_oversized_files_are_refused(tmp_path, monkeypatch):
+    link = (tmp_path / "rows.bin").as_uri()
+    path = votable(tmp_path / "t.xml", f'<BINARY><STREAM href="{link}"/></BINARY>')
+    with pytest.raises(MvpipeError, match="follows no link"):
+        read_catalog(path)
+    with pytest.raises(MvpipeError, match="is a URL"):
+        expand([link], Read())
+    monkeypatch.setattr(files, "MOST_BYTES_IN_MEMORY", 100)
+    with pytest.raises(MvpipeError, match="the limit"):
+        read_catalog(path)
+
+
+def test_a_readme_gives_nulls_and_misplaced_numbers_are_faults(tmp_path):
+    (tmp_path / "ReadMe").write_text(
+        "Byte-by-byte Description of file: t.dat\n"
+        " 1- 2 I2   --- N Number\n 4- 7 F4.1 mag V *?=99.9 Light between\n     2 and 24um (2)\n"
+    )
+    (path := tmp_path / "t.dat").write_text(" 1 99.9\n 2 12.5\n")
+    assert read_catalog(path).rows() == [(1, None), (2, 12.5)]
+    path.write_text(" 1 99.9\n 2-12.5\n")
+    with pytest.raises(MvpipeError, match=r"line 2.*runs out of its column"):
+        read_catalog(path)
+
+
+def test_globs_are_sorted_and_whole_numbers_are_integers(tmp_path):
+    (tmp_path / "b.csv").write_text("n,x\n2,2.0\n")
+    (tmp_path / "a.csv").write_text("n,x\n1,1.0\n")
+    table = read_catalog(tmp_path / "*.csv")
+    assert (table.rows(), table.dtypes) == ([(1, 1), (2, 2)], [pl.Int64, pl.Float64])
+    with pytest.raises(MvpipeError, match="listed twice"):
+        read_catalog([tmp_path / "*.csv", tmp_path / "a.csv"])
+    with pytest.raises(MvpipeError, match="No file matches"):
+        read_catalog(tmp_path / "*.fits")
