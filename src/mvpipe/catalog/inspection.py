@@ -48,7 +48,7 @@ class Inspection:
     notes: tuple[str, ...]
 
     def __str__(self) -> str:
-        table = [("column", "type", "unit", "gaps", "range", "description")]
+        table: list[tuple[str, ...]] = [("column", "type", "unit", "gaps", "range", "description")]
         table += [facts.cells() for facts in self.columns]
         widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
         shape = f"{self.rows:,} rows × {len(self.columns)} columns"

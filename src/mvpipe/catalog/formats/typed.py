@@ -62,7 +62,7 @@ class TypedSource(Source):
             lines.append(frame["line"].cast(pl.Int64))
             if len(lines) > last:
                 break
-        return [f"line {line}" for line in lines.gather(records)]
+        return [f"line {line}" for line in lines.gather(list(records))]
 
     def _chunk(self, frame: pl.DataFrame) -> Chunk:
         faults = [pl.DataFrame(schema=FAULTS)]
