@@ -38,10 +38,10 @@ CATALOGS = {
     "magic04.data": (19020, 11, {}),
     "wine.data": (178, 14, {}),
     "penguins.csv": (344, 8, {"body_mass_g": 2}),
-    "crabs_semicolon_decimal_comma.csv": (200, None, {"sp": {"B": 100, "O": 100}}),
+    "crabs_semicolon_decimal_comma.csv": (200, 8, {"sp": {"B": 100, "O": 100}}),
     "iris_uci.data": (150, 5, {}),
     "nbi_iris.txt": (150, 5, {}),
-    "r_write_table_profiling.txt": (1067, None, {}),
+    "r_write_table_profiling.txt": (1067, 4, {"type": {"resident": 761, "tourist": 306}}),
 }
 
 
@@ -49,8 +49,7 @@ CATALOGS = {
 def test_shape_and_facts(shared, name):
     rows, columns, facts = CATALOGS[name]
     table = read_catalog(shared / "catalogs" / name)
-    assert table.height == rows
-    assert columns in (None, table.width)
+    assert table.shape == (rows, columns)
     for column, fact in facts.items():
         counts = dict(table[column].value_counts().rows())
         assert fact == (counts if isinstance(fact, dict) else counts[None])
