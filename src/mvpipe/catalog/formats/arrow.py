@@ -20,12 +20,12 @@ from mvpipe.config import Read
 
 def describe(path: Path, read: Read) -> Stored:
     content, release = _map(path)
-    reader = _reader(content, [0])
+    reader = _reader(content)
     sizes = []
     for batch in _batches(reader, 0):
         sizes.append(len(batch))
         release()
-    schema = _reader(content, []).schema
+    schema = reader.schema
     fields = arrow_fields(schema, schema.metadata)
     return Stored(fields, partial(_frames, path, (0, *accumulate(sizes))), sum(sizes))
 
@@ -56,9 +56,10 @@ def _map(path: Path) -> tuple[pa.Buffer, Callable[[], None]]:
     return pa.py_buffer(pages), partial(pages.madvise, mmap.MADV_DONTNEED)
 
 
-def _reader(content: pa.Buffer, numbers: Sequence[int]) -> pa.RecordBatchReader:
+def _reader(content: pa.Buffer) -> pa.RecordBatchReader:
     opener = pa.ipc.open_file if content[:6] == b"ARROW1" else pa.ipc.open_stream
-    return opener(content, options=pa.ipc.IpcReadOptions(included_fields=list(numbers)))
+    # Asking for some fields only would copy each record batch whole, however large.
+    return opener(content)
 
 
 def _batches(reader: pa.RecordBatchReader, skip: int) -> Iterator[pa.RecordBatch]:
@@ -71,15 +72,14 @@ def _frames(
     path: Path, edges: Sequence[int], wanted: Sequence[int], span: Span
 ) -> Iterator[pl.DataFrame]:
     content, release = _map(path)
-    wanted = sorted(wanted)
     skip = sum(stop <= span.start for stop in edges[1:])
     overlapping = [(start, stop) for start, stop in pairwise(edges[skip:]) if start < span.stop]
-    batches = _batches(_reader(content, wanted), skip)
+    batches = _batches(_reader(content), skip)
     rows = chunk_rows(len(wanted))
     held, count = [], 0
     for (start, stop), batch in zip(overlapping, batches, strict=False):
         for piece in pieces(Span(max(span.start, start), min(span.stop, stop)), rows):
-            held.append(batch[piece.start - start : piece.stop - start])
+            held.append(batch.select(wanted)[piece.start - start : piece.stop - start])
             held[-1].validate(full=True)
             count += len(held[-1])
             if count >= rows or piece.stop == span.stop:
