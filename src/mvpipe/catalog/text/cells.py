@@ -67,13 +67,13 @@ class Notation:
         if numbers.dtype.is_float():
             numbers = numbers.fill_nan(None)
         if self.missing:
-            listed = self.plain(trim(pl.Series(self.missing)), typed_in_config=True)
+            listed = self.plain(trim(pl.Series(self.missing)), lenient=True)
             listed = listed.cast(numbers.dtype, strict=False).drop_nulls()
             numbers = numbers.set(numbers.is_in(listed.implode()), None)
         return numbers
 
-    def plain(self, texts: pl.Series, typed_in_config: bool = False) -> pl.Series:
-        """Numbers respelled as polars reads them, with null where that would be a guess."""
+    def plain(self, texts: pl.Series, lenient: bool = False) -> pl.Series:
+        """Numbers respelled as polars reads them, with null for a guess unless `lenient`."""
         text = (
             pl.first()
             .str.replace_all("−", "-")
@@ -81,7 +81,7 @@ class Notation:
         )
         doubtful = "," if not self.decimal_comma else "."
         text = (
-            pl.when(text.str.contains(_EITHER_WAY % doubtful) & (not typed_in_config))
+            pl.when(text.str.contains(_EITHER_WAY % doubtful) & (not lenient))
             .then(None)
             .when(text.str.contains(_EITHER_WAY % ",."))
             .then(text)
@@ -142,7 +142,7 @@ class Notation:
         return numbers
 
     def infer(self, column: Column, position: int, cells: pl.Series, as_text: bool) -> Field:
-        """The field of a column with these cells. A dtype other than Null is the file's own word."""
+        """The field of a column with these cells. A dtype other than Null was declared."""
         text = Field(replace(column, dtype=pl.String()), position, "text")
         if as_text:
             return text
@@ -156,7 +156,8 @@ class Notation:
                 return Field(angle, position, "angle", degrees=degrees)
         if column.dtype == pl.String:
             return text
-        if column.dtype == pl.Null and not self._mostly(numbers, others):
+        only_marks = values.is_empty() and self.texts(cells).count()
+        if column.dtype == pl.Null and (only_marks or not self._mostly(numbers, others)):
             return text
         whole = numbers.filter(numbers.str.contains(_WHOLE))
         long = whole.filter(whole.str.strip_chars_start("+-0").str.len_bytes() >= LONG_DIGITS)
@@ -175,7 +176,7 @@ class Notation:
         if others.is_empty() and numbers.cast(pl.Float64, strict=False).null_count() == 0:
             return True
         # Dates and lists, such as 1.2.2024 and 1,2,5, are made of the same characters.
-        readable = self.plain(numbers, typed_in_config=True).cast(pl.Float64, strict=False)
+        readable = self.plain(numbers, lenient=True).cast(pl.Float64, strict=False)
         count = readable.count()
         others = pl.concat([others, numbers.filter(readable.is_null())])
         words = others.filter(~others.str.contains(_FLAGGED))

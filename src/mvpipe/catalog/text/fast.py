@@ -31,7 +31,7 @@ def read_clean(block: bytes, dialect: Dialect, layout: Layout) -> pl.DataFrame |
 
     def outside_text(character: str) -> int:
         inside = sum(column.str.count_matches(character, literal=True).sum() for column in texts)
-        return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)) - inside)
+        return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character))) - int(inside)
 
     # polars pads a short row with nulls, so only a null in the last column can hide one.
     if frame[:, -1].has_nulls() and outside_text(dialect.separator) != len(frame) * (

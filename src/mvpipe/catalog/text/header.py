@@ -34,7 +34,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Header:
-    """`names` is empty if the table has none. `data` are the rows below, and `titles` those above."""
+    """`names` is empty if the table has none. `data` are the rows below, `titles` those above."""
 
     width: int
     data: list[Row]
@@ -42,6 +42,7 @@ class Header:
     units: Sequence[str] = ()
     titles: Sequence[Row] = ()
     numeric: Collection[int] = ()
+    short: bool = False  # whether the line of names had fewer cells than the rows
 
     @property
     def regularity(self) -> float:
@@ -57,34 +58,29 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> Header:
     numeric = {j for j in range(width) if _is_numeric([r.cells[j] for r in full[len(full) // 2 :]])}
     if not full:
         return Header(width, [])
-    usual = sorted(row.filled for row in full)[len(full) // 2]
+    usual = sorted(row.filled for row in full)[(len(full) - 1) // 2]
     substantial = [row for row in full if 2 * row.filled > usual]
     if numeric:
         first = next((row for row in substantial if _balance(row, numeric) > 0), substantial[-1])
-        above = [row for row in lines if row.line < first.line]
-        choices = [row for row in above if _balance(row, numeric) < 0]
+        # Details of an export ("Rows, 150") can pass for data, but seldom for a whole row of it.
+        sound = (r for r in full if r.filled >= usual and _balance(r, numeric) > len(numeric) - 1)
+        end = next(sound, first).line
+        choices = [row for row in lines if row.line < end and _balance(row, numeric) < 0]
         if not any(_fit(row.cells, full, width) and 2 * row.filled > usual for row in choices):
             unmatched = set(known) - {cell.casefold() for row in full[1:] for cell in row.cells}
             if _is_numbered(first, full, numeric) or _holds(first, unmatched):
                 choices = [first]
     else:
         first = next((row for row in full if _holds(row, known)), _past_titles(substantial))
-        above = [row for row in lines if row.line <= first.line]
         choices = [first] if _holds(first, known) or _heads_text(first, full) else []
     body = [row for row in full if row.line >= first.line]
     if found := _best(choices, body, width, known):
         row, names = found
         below = [other for other in lines if other.line > row.line]
         units, data = _past_units(below, numeric, width)
-        titles = [other for other in above if other.line < row.line]
-        return Header(width, data, names, units, titles, numeric)
-    # With no header to mark the start, a line is a title only if it cannot be a damaged row.
-    start = first.line
-    for row in reversed(above):
-        worded = not any(map(_NUMERIC.match, row.cells)) and len(row.cells) != width
-        if row.line < first.line and (worded or _is_rule(row) or row.line < start - 1):
-            break
-        start = row.line
+        titles = [other for other in lines if other.line < row.line]
+        return Header(width, data, names, units, titles, numeric, len(row.cells) < width)
+    start = _start([row for row in lines if row.line <= first.line], numeric, width)
     titles, data = [r for r in lines if r.line < start], [r for r in lines if r.line >= start]
     comments = [row for row in rows if row.comment and row.line < start]
     names, units = _from_comments(comments, body, width, known)
@@ -118,6 +114,20 @@ def _width(rows: Sequence[Row]) -> int:
         if len(row.cells) > width and numbered[len(row.cells)]:
             return len(row.cells)
     return width
+
+
+def _start(rows: Sequence[Row], numeric: Collection[int], width: int) -> int:
+    """The first line that could be data, even damaged, of rows that end with one that is."""
+    paragraph = [rows[-1]]
+    for row in reversed(rows[:-1]):
+        fits = len(row.cells) == width and _balance(row, numeric) > 0
+        if row.line < paragraph[-1].line - 1 and not fits:
+            break
+        paragraph.append(row)
+    for row in reversed(paragraph):
+        if any(map(_NUMERIC.match, row.cells)) or (len(row.cells) == width and not _is_rule(row)):
+            return row.line
+    return rows[-1].line
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
@@ -176,7 +186,7 @@ def _heads_text(first: Row, full: Sequence[Row]) -> bool:
             return False
     if len(first.cells) > 1 or _NAME.fullmatch(first.cells[0]):
         return True
-    return bool(rest) and all(re.search(r"\d", row.cells[0]) for row in rest)
+    return all(re.search(r"\d", row.cells[0]) for row in rest) if rest else " " in first.cells[0]
 
 
 def _fit(cells: list[str], body: Sequence[Row], width: int) -> list[str] | None:

@@ -35,23 +35,19 @@ def sniff(path: Path, head: bytes, read: Read, known: Collection[str]) -> tuple[
                 dialect, header = attempt(separator)
                 if _is_table(dialect, header):
                     tables.append((dialect, header))
-                    if header.names and header.regularity > 0.9 and len(header.numeric) > 1:
+                    if all(_merit(tables[-1])):
                         break
         # Separators are in order of how seldom they occur by chance; a header outweighs that.
-        tables = [table for table in tables if len(table[1].numeric) >= _least(tables)]
         dialect, header = max(tables, key=_merit) if tables else attempt(UNDIVIDED)
     if not header.names and not read.columns:
         _check_names(path, dialect, header)
     return dialect, header
 
 
-def _least(tables: list[tuple[Dialect, Header]]) -> int:
-    return min(1, len(tables[0][1].numeric))
-
-
-def _merit(table: tuple[Dialect, Header]) -> tuple[bool, bool]:
+def _merit(table: tuple[Dialect, Header]) -> tuple[bool, bool, bool]:
     _, header = table
-    return bool(header.names and header.numeric), header.regularity > 0.9
+    named = bool(header.names and header.numeric)
+    return named and not header.short, header.regularity > 0.9, named
 
 
 def _rows(path: Path, head: bytes, dialect: Dialect) -> list[Row]:
@@ -77,13 +73,13 @@ def _is_table(dialect: Dialect, header: Header) -> bool:
 
 
 def _has_decimal_commas(header: Header) -> bool:
-    """Whether every comma is within a number of a table that spaces divide, as in "1,5 2,5"."""
+    """Whether every comma is within a number of a one-column or whitespace table."""
     lines = [",".join(row.cells).split() for row in header.data]
-    if len(header.names) > 1 and all(header.names) or not all(len(line) > 1 for line in lines):
+    one_column = header.width == 2 and header.short
+    if not one_column and (any(header.names[1:]) or not all(len(line) > 1 for line in lines)):
         return False
     words = [word for line in lines for word in line if "," in word]
-    decimal = all(re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", word) for word in words)
-    return decimal and not header.names[1:] or decimal and not header.names[0]
+    return all(re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", word) for word in words)
 
 
 def _is_list_of_names(header: Header) -> bool:

@@ -19,7 +19,7 @@ from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from fastexcel import ExcelReader, ExcelSheet
 
 MOST_UNPACKED_BYTES = 200_000_000
 MOST_CELLS = 10_000_000
@@ -109,7 +109,7 @@ def _workbook(path: Path) -> "ExcelReader":
     with open_seekable(path) as file:
         if not zipfile.is_zipfile(file):
             raise MvpipeError(
-                f"{path} is not an xlsx workbook: it may be cut short, locked with a password or "
+                f"{path} is not an xlsx workbook: it may be cut short, locked by a password or "
                 "in the old xls format. Save it again as xlsx or CSV."
             )
         _check_size(path, zipfile.ZipFile(file))
@@ -131,20 +131,20 @@ def _check_size(path: Path, archive: zipfile.ZipFile) -> None:
             width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
             if width * int(corner[2]) > MOST_CELLS:
                 raise MvpipeError(
-                    f"{path} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, past "
-                    f"the limit of {MOST_CELLS:,} cells. Clear what is not data, or save it as CSV."
+                    f"{path} has a sheet that reaches {(corner[1] + corner[2]).decode()}, past "
+                    f"the limit of {MOST_CELLS:,} cells. Clear stray cells, or save it as CSV."
                 )
 
 
 def _load(path: Path, workbook: "ExcelReader", name: str) -> Sheet:
-    def view(dtype: Literal["string", "float", "boolean"]):  # type: ignore[no-untyped-def]
+    def view(dtype: Literal["string", "float", "boolean"]) -> "ExcelSheet":
         return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
     strings = view("string")
     check_width(path, strings.width)
     if not strings.width:
-        strings = pl.DataFrame(schema={"0": pl.String})
-        return Sheet(strings, pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.Boolean), set())
+        nothing = pl.DataFrame(schema={"0": pl.String})
+        return Sheet(nothing, pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.Boolean), set())
     batch, errors = strings.to_arrow_with_errors()
     columns, rounded = [], set()
     # fastexcel's text of a number is rounded, and its number of a text may be, so both are
