@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +107,12 @@ def error_rates(
             if rate.low is not None and rate.high is not None:
                 ax.hlines(y, rate.low[classes], rate.high[classes], colors=colours, linewidth=1)
             faces = "white" if styles[j].hollow else colours
-            look = {"marker": styles[j].marker, "linewidths": 0.8, "zorder": 3, "s": 15}
+            look: dict[str, Any] = {
+                "marker": styles[j].marker,
+                "linewidths": 0.8,
+                "zorder": 3,
+                "s": 15,
+            }
             ax.scatter(rate.value[classes], y, facecolors=faces, edgecolors=colours, **look)
         numeric(ax, "x", (-0.03 * top, top), "Share of class misclassified", percent=True)
         named(ax, "y", [palette.names[k] for k in classes], lettered=i % columns == 0)

@@ -23,7 +23,7 @@ from mvpipe.figures.sheet import (
 )
 
 _MOST_LINES = 300
-_SHARE = "Share of class in bin"
+_SHARE = "Share of class"
 
 
 @house_style()

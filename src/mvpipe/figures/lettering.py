@@ -1,5 +1,6 @@
 """Users' text made to fit: measured, wrapped, and set in a font that has its glyphs."""
 
+import re
 import textwrap
 from functools import cache
 
@@ -73,10 +74,4 @@ def _elide(text: str, length: int) -> str:
 
 def number(value: float, spec: str = ".12g") -> str:
     """A number with a true minus sign, never −0, and a short exponent."""
-    return (
-        format(value, "z" + spec)
-        .replace("e+0", "e")
-        .replace("e-0", "e-")
-        .replace("e+", "e")
-        .replace("-", "−")
-    )
+    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", format(value, "z" + spec)).replace("-", "−")

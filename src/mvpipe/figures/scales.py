@@ -73,7 +73,7 @@ def numeric(
     """Give a side its range, its label and as many round ticks as have room."""
     low, high = limits
     length = inches(ax, side)
-    for bins in range(int(np.clip(length / 0.4, 4, 8)), 0, -1):
+    for bins in range(int(np.clip(length / 0.33, 5, 8)), 0, -1):
         locator = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole)
         ticks = np.asarray(locator.tick_values(low, high))
         step = ticks[1] - ticks[0]
@@ -97,7 +97,7 @@ def _numbers(ticks: np.ndarray, unit: str = "") -> list[str]:
             labels = [number(tick, f".{digits}{kind}") if tick else "0" for tick in ticks]
             read = [float(label.replace("−", "-")) for label in labels]
             if np.allclose(read, ticks, rtol=1e-12, atol=0):
-                if kind == "e" or 1e-4 <= np.abs(ticks).max() < 1e6 or digits in range(1, 4):
+                if kind == "e" or 1e-4 <= np.abs(ticks).max() < 1e7 or digits in range(1, 4):
                     return [label + unit for label in labels]
                 break
     return [number(tick) + unit for tick in ticks]
@@ -110,6 +110,9 @@ def named(ax: Axes, side: Side, names: Sequence[str], *, lettered: bool = True) 
     getattr(ax, f"set_{side}lim")((-0.5, count - 0.5) if side == "x" else (count - 0.5, -0.5))
     lines = int(np.clip(slot / LINE, 1, 2))
     labels = [fit(name, 1.7, lines, SMALL) for name in names] if lettered else []
+    words = [word for name in names for word in name.split()]
+    if side == "x" and all(width(word, SMALL) < slot - 0.06 for word in words):
+        labels = [fit(label, slot - 0.06, 3, SMALL) for label in labels]
     turn = {}
     if side == "x" and any(width(label, SMALL) > slot - 0.05 for label in labels):
         turn = {"rotation": 90, "ha": "right", "va": "center", "rotation_mode": "anchor"}

@@ -115,14 +115,14 @@ def _draw(
     inside = ((panel.x >= low) & (panel.x <= high)).all(axis=1)
     for style, rows in groups:
         points = panel.x[rows & inside]
-        if flat:  # steps of the golden ratio spread the points evenly, with no seed
-            jitter = (0.5 + np.arange(len(points)) * 0.6180339887) % 1 - 0.5
+        if flat:  # random, as any regular jitter draws a pattern on sorted rows
+            jitter = np.random.default_rng(0).uniform(-0.5, 0.5, len(points))
             points = np.column_stack([points, strips.index(style) + 0.7 * jitter])
         _points(ax, points, style)
     for k in reversed(palette.coloured):
         style = palette[k]
         for turn, line in enumerate(() if flat else panel.outlines.get(k, ())):
-            shade = tuple(0.75 * np.array(to_rgb(style.colour)))
+            shade = tuple(0.55 * np.array(to_rgb(style.colour)))
             ax.plot(*line.T, color=shade, linestyle=_DASHES[turn % 3], linewidth=0.9, zorder=3)
         if panel.centres is not None and style in strips:
             centre = [*panel.centres[k], strips.index(style)][:2]
@@ -167,7 +167,7 @@ def _arrows(ax: Axes, arrows: np.ndarray, names: Sequence[str], limits: Sequence
     origin = -low / (high - low) * size
     taken: list[tuple[np.ndarray, np.ndarray]] = []
     for i in longest:
-        tip = 0.8 * arrows[i] / (reach or 1)
+        tip = 0.65 * arrows[i] / (reach or 1)
         head = {"arrowstyle": "-|>", "color": INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", tuple(tip), (0, 0), arrowprops=head | {"mutation_scale": 7}, zorder=5)
         name = fit(names[i], min(1.2, size[0] / 2.5), size=SMALL)
@@ -179,10 +179,10 @@ def _arrows(ax: Axes, arrows: np.ndarray, names: Sequence[str], limits: Sequence
             free &= (np.abs(spots - middle) >= half + other).any(axis=1)
         spot = spots[np.where(free, np.hypot(*(spots - wish).T), np.inf).argmin()]
         taken.append((spot, half))
-        place = low + spot / size * (high - low)
+        x, y = low + spot / size * (high - low)
         if np.hypot(*(spot - wish)) > 0.08:
-            ax.plot(*np.transpose([tip, place]), color=INK, linewidth=0.4, linestyle=":", zorder=5)
+            ax.plot([tip[0], x], [tip[1], y], color=INK, linewidth=0.4, linestyle=":", zorder=5)
         backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.8}
-        ax.text(*place, name, size=SMALL, ha="center", va="center", bbox=backing, zorder=6)
+        ax.text(x, y, name, size=SMALL, ha="center", va="center", bbox=backing, zorder=6)
     cut = len(arrows) > _MOST_ARROWS
     return f"The {_MOST_ARROWS} longest of {len(arrows)} arrows are shown." * cut

@@ -41,6 +41,7 @@ _RC: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "lines.linewidth": 1.2,
+    "lines.solid_capstyle": "butt",
     "legend.frameon": False,
     "legend.borderaxespad": 0,
     "legend.handletextpad": 0.5,
@@ -115,7 +116,7 @@ class Sheet:
         renderer = self.canvas.get_renderer()
         row, column = np.transpose(self.cells)
         boxes = [ax.get_tightbbox(renderer, bbox_extra_artists=ax.child_axes) for ax in self.panels]
-        x0, y0, x1, y1 = np.transpose([box.extents / DPI for box in boxes if box])
+        x0, y0, x1, y1 = np.transpose([box.extents for box in boxes if box]) / DPI
         w, h = self.size
         lefts, across = _space(column, -x0, x1 - w, w)
         tops, down = _space(row, y1 - h, -y0, h)
@@ -170,7 +171,7 @@ def marker_key(style: Style, **more: Any) -> Line2D:
 
 
 def line_key(style: Style, **more: Any) -> Line2D:
-    return Line2D([], [], label=style.name, color=style.colour, linestyle=style.dashes, **more)
+    return Line2D([], [], label=style.name, color=style.colour, **({"ls": style.dashes} | more))
 
 
 def first(count: int, most: int, what: str = "features") -> tuple[int, str]:
