@@ -39,6 +39,10 @@ class Rows:
         return type(self)(*(_take(getattr(self, field.name), index) for field in fields(self)))
 
     @classmethod
+    def unlabelled(cls, x: Floats, noise: Floats | None = None) -> Self:
+        return cls(x, np.broadcast_to(np.int8(-1), len(x)), range(len(x)), noise=noise)
+
+    @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
         joined: list[Any] = [
@@ -69,7 +73,8 @@ class Rows:
         return replace(self, x=self.x[:, columns], noise=noise)
 
     def blocks(self, size: int) -> Iterator[Self]:
-        return (self[start : start + size] for start in range(0, len(self), size))
+        """At least one block, so that no rows still have a summary."""
+        return (self[start : start + size] for start in range(0, len(self) or 1, size))
 
 
 def _array(values: Any) -> Any:
@@ -88,6 +93,8 @@ def _take(values: Any, index: slice | Ints) -> Any:
 
 def take_rows(values: NDArray[Any], index: Ints) -> NDArray[Any]:
     """`values[index]` in the same memory order, several times as fast as NumPy's indexing."""
-    if values.ndim == 2 and values.strides[0] < values.strides[1]:
-        return values.T.take(index, axis=1).T
-    return values.take(index, axis=0)
+    if values.flags.c_contiguous:
+        return values.take(index, axis=0)
+    if values.ndim > 1 and values.strides[0] < values.strides[-1]:
+        return np.moveaxis(np.moveaxis(values, 0, -1).take(index, axis=-1), -1, 0)
+    return values[index]

@@ -1,0 +1,170 @@
+"""The multivariate normal distribution as an object."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mvpipe.errors import MvpipeError, NotEstimableError, suggest
+from mvpipe.stats.covariance import dependent_features, require_regular, standardise
+from mvpipe.stats.dataset import Dataset, column_names, matrix
+from mvpipe.stats.moments import Divisor
+from mvpipe.stats.normals import Normals
+from mvpipe.stats.passes import block_rows, each
+from mvpipe.stats.rows import Floats, Ints, Rows
+
+Feature = int | str
+
+
+class Gaussian:
+    """A normal distribution with a regular covariance. Features go by position or by name."""
+
+    def __init__(
+        self, mean: ArrayLike, covariance: ArrayLike, features: Sequence[str] | None = None
+    ) -> None:
+        self.mean = np.array(mean, float, ndmin=1)
+        self.covariance = np.array(covariance, float, ndmin=2)
+        p = len(self.mean)
+        self.features = tuple(features or (f"x{i}" for i in range(p)))
+        if self.mean.ndim > 1 or self.covariance.shape != (p, p) or len(self.features) != p:
+            raise MvpipeError(f"A mean of {p} numbers needs {p} names and a {p} × {p} covariance.")
+        if not (np.isfinite(self.mean).all() and np.allclose(self.correlation, self.correlation.T)):
+            raise MvpipeError("The mean must be finite, and the covariance finite and symmetric.")
+        require_regular(self.covariance, self.features, "of this normal")
+
+    @classmethod
+    def fit(
+        cls,
+        X: ArrayLike,
+        *,
+        covariance: Divisor = "unbiased",
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the complete rows of `X`, dividing by n − 1 ("unbiased") or by n ("mle")."""
+        data = Dataset.of(X, sample_weight=sample_weight)
+        moments = data.moments[0]
+        if moments.count <= moments.features:
+            raise NotEstimableError(
+                f"{moments.count:.0f} complete rows cannot fit {moments.features} features."
+            )
+        return cls(moments.mean, moments.covariance(covariance), data.features)
+
+    def __repr__(self) -> str:
+        return f"Gaussian(features={self.features}, mean={self.mean}, sd={self.spread})"
+
+    @property
+    def spread(self) -> Floats:
+        return standardise(self.covariance)[0]
+
+    @property
+    def correlation(self) -> Floats:
+        return standardise(self.covariance)[1]
+
+    @cached_property
+    def cholesky(self) -> Floats:
+        return np.linalg.cholesky(self.covariance)
+
+    def nearly_dependent(self) -> list[str]:
+        """The features that others all but determine; empty for a well-conditioned normal."""
+        return dependent_features(self.covariance, self.features)
+
+    def logpdf(self, X: ArrayLike) -> Floats:
+        """Log density of a point (p,) or of rows (n, p), on the features that each has."""
+        return self._per_row(X, "log_density")
+
+    def mahalanobis_squared(self, X: ArrayLike) -> Floats:
+        """Squared distance from the mean of a point (p,) or of rows (n, p)."""
+        return self._per_row(X, "distance_squared")
+
+    def angle(self, first: ArrayLike, second: ArrayLike) -> Floats:
+        """The angle in radians between points as seen from the mean, after whitening."""
+        a, b = (
+            z / np.linalg.norm(z, axis=-1, keepdims=True) for z in map(self.whiten, (first, second))
+        )
+        return 2 * np.arctan2(np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1))
+
+    def whiten(self, X: ArrayLike) -> Floats:
+        """Points mapped so that this normal becomes the standard one."""
+        return (self._points(X) - self.mean) @ self._normals.whiteners[0].T
+
+    def sample(self, size: int, seed: int | np.random.Generator | None = None) -> Floats:
+        z = np.random.default_rng(seed).standard_normal((size, len(self.mean)))
+        points = z @ self.cholesky.T
+        points += self.mean
+        return points
+
+    def marginal(self, features: Sequence[Feature]) -> Self:
+        index = self._index(features)
+        return type(self)(
+            self.mean[index], self.covariance[np.ix_(index, index)], self._names(index)
+        )
+
+    def regression(self, on: Sequence[Feature]) -> tuple[Floats, Self]:
+        """The other features as slopes @ (the features `on`) + a normal residual.
+
+        The mean of the residual is the intercept.
+        """
+        given = self._index(on)
+        rest = np.setdiff1d(np.arange(len(self.mean)), given)
+        if not len(rest):
+            raise MvpipeError("At least one feature must be left free.")
+        whitener = self.marginal(given.tolist())._normals.whiteners[0]
+        shared = self.covariance[np.ix_(rest, given)] @ whitener.T
+        slopes = shared @ whitener
+        residual = self.covariance[np.ix_(rest, rest)] - shared @ shared.T
+        intercept = self.mean[rest] - slopes @ self.mean[given]
+        return slopes, type(self)(intercept, residual, self._names(rest))
+
+    def conditional(self, given: Mapping[int, float] | Mapping[str, float]) -> Self:
+        """The distribution of the other features where these have the given values."""
+        slopes, residual = self.regression(list(given))
+        mean = residual.mean + slopes @ np.array(list(given.values()), float)
+        return type(self)(mean, residual.covariance, residual.features)
+
+    def affine(self, transform: ArrayLike, shift: ArrayLike = 0.0) -> Self:
+        """The distribution of transform @ x + shift."""
+        a = np.array(transform, float, ndmin=2)
+        factor = a @ self.cholesky
+        return type(self)(a @ self.mean + np.asarray(shift), factor @ factor.T)
+
+    def ellipse(
+        self, level: float = 0.95, features: Sequence[Feature] = (0, 1), points: int = 100
+    ) -> Floats:
+        """(points, 2) outline that holds the share `level` of the marginal of two features."""
+        if len(features) != 2 or not 0 < level < 1:
+            raise MvpipeError("An ellipse needs two features, and a level between 0 and 1.")
+        pair, turn = self.marginal(features), np.linspace(0, 2 * np.pi, points)
+        circle = np.sqrt(-2 * np.log1p(-level)) * np.column_stack([np.cos(turn), np.sin(turn)])
+        return pair.mean + circle @ pair.cholesky.T
+
+    @cached_property
+    def _normals(self) -> Normals:
+        return Normals(self.mean[None], self.covariance[None])
+
+    def _per_row(self, X: ArrayLike, quantity: str) -> Floats:
+        points = self._points(X)
+        rows = Rows.unlabelled(points.reshape(-1, len(self.mean)))
+        blocks = rows.blocks(block_rows(len(self.mean)))
+        values = each(lambda block: getattr(self._normals.measure(block), quantity)[0], blocks)
+        return np.concatenate(list(values)).reshape(points.shape[:-1])[()]
+
+    def _points(self, X: ArrayLike) -> Floats:
+        names = column_names(X)
+        if names and set(self.features) <= set(names):
+            X = X[list(self.features)]  # type: ignore[index, call-overload]
+        points = matrix(X)
+        if points.shape[-1:] != self.mean.shape:
+            raise MvpipeError(f"Points need {len(self.mean)} features, not shape {points.shape}.")
+        return points
+
+    def _index(self, features: Sequence[Feature]) -> Ints:
+        for name in features:
+            if isinstance(name, str) and name not in self.features:
+                raise MvpipeError(f'There is no feature "{name}". {suggest(name, self.features)}')
+        index = [self.features.index(f) if isinstance(f, str) else f for f in features]
+        return np.arange(len(self.mean))[index]
+
+    def _names(self, index: Ints) -> list[str]:
+        return [self.features[i] for i in index]

@@ -1,0 +1,112 @@
+"""Finding each class's outliers, so that the ordinary fit can be made without them."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import chdtr
+
+from mvpipe.errors import MvpipeError
+from mvpipe.stats.covariance import is_regular
+from mvpipe.stats.draws import lots
+from mvpipe.stats.groups import members
+from mvpipe.stats.moments import Moments
+from mvpipe.stats.normals import Normals
+from mvpipe.stats.rows import Flags, Floats, Rows
+from mvpipe.stats.typicality import shell_radius_squared
+
+# A row is an outlier beyond this shell of the others.
+LEVEL = 0.999
+MOST_FEATURES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Fence:
+    """Rows of a class that lie beyond `radius_squared` from its single `normal` are outliers."""
+
+    normal: Normals
+    radius_squared: float
+
+    @classmethod
+    def of(cls, rows: Rows, seed: int) -> Self | None:
+        """From a sample of one class; None when that is too small or too flat to judge.
+
+        The minimum covariance determinant gives a core that outliers cannot reach. Its own
+        covariance is too noisy to cut on, so the core then grows: it takes in the rows inside its
+        shell and is refitted, until it holds them all.
+        """
+        n, p = rows.x.shape
+        inside = _core(rows, seed) if n > 2 * (p + 1) else None
+        if inside is None:
+            return None
+        while True:
+            core = Moments.of(rows.x, inside - 1, 1, rows.weight)
+            size = core.effective_size[0]
+            if size <= p + 1 or not is_regular(core.covariance()).all():
+                return None
+            normal = Normals(core.mean, core.covariance())
+            fence = cls(normal, float(shell_radius_squared(LEVEL, size, p)))
+            grown = inside | fence.holds(rows)
+            if grown.sum() == inside.sum():
+                return fence
+            inside = grown
+
+    @property
+    def consistency(self) -> float:
+        """The factor that restores the variance that the fence cuts from a normal class."""
+        p = self.normal.means.shape[1]
+        return float(chdtr(p, self.radius_squared) / chdtr(p + 2, self.radius_squared))
+
+    def holds(self, rows: Rows) -> Flags:
+        return self.normal.measure(rows).distance_squared[0] <= self.radius_squared
+
+
+@dataclass(frozen=True)
+class Fences:
+    """A fence for each class that could be given one."""
+
+    by_class: tuple[Fence | None, ...]
+
+    @classmethod
+    def of(cls, sample: Rows, classes: int, seed: int) -> Self:
+        if sample.x.shape[1] > MOST_FEATURES:
+            raise MvpipeError(f"robust takes at most {MOST_FEATURES} features. Choose fewer.")
+        own = dict(members(sample.label, classes))
+        return cls(
+            tuple(Fence.of(sample[own[k]], seed) if k in own else None for k in range(classes))
+        )
+
+    def hold(self, rows: Rows) -> Flags:
+        """Which rows are in the fit and are not outliers."""
+        held = np.zeros(len(rows), bool)
+        for k, index in members(rows.label, len(self.by_class)):
+            fence = self.by_class[k]
+            held[index] = fence is None or fence.holds(rows[index])
+        return held
+
+    def restore(self, trimmed: Moments) -> Moments:
+        """The moments of the rows that are held, made consistent for normal classes."""
+        factors: Floats = np.array([fence.consistency if fence else 1.0 for fence in self.by_class])
+        return trimmed.with_fit(trimmed.mean, trimmed.scatter * factors[:, None, None])
+
+
+def _core(rows: Rows, seed: int) -> Flags | None:
+    """The three quarters of the rows that are nearest to an MCD fitted to some hundreds."""
+    from sklearn.covariance import MinCovDet
+
+    p = rows.x.shape[1]
+    z = rows.x - np.median(rows.x, axis=0)
+    spread = np.quantile(np.abs(z), 0.75, axis=0)
+    if not spread.all():
+        return None
+    z /= spread
+    few = z[lots(rows, seed).argsort()[: max(300, 10 * p)]]
+    support = max(0.75, (len(few) + p + 1) / (2 * len(few)))
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            mcd = MinCovDet(support_fraction=support, random_state=seed % 2**32).fit(few)
+        except ValueError:  # most rows coincide
+            return None
+    distances = mcd.mahalanobis(z)
+    return distances <= np.quantile(distances, support)

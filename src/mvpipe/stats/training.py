@@ -1,0 +1,137 @@
+"""Fitting to all rows and to the training part of each fold, by one route for every kind of fit.
+
+Plain, robust and deconvolved fits differ only in the moments that they hand to the recipe.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+
+from mvpipe.errors import NotEstimableError
+from mvpipe.stats.deconvolution import deconvolve_classes
+from mvpipe.stats.discriminant import KINDS, Discriminant, Kind, Recipe
+from mvpipe.stats.draws import FOLDS, folds
+from mvpipe.stats.fisher import FisherAxis
+from mvpipe.stats.moments import Moments
+from mvpipe.stats.passes import Additive
+from mvpipe.stats.robust import Fences
+from mvpipe.stats.rows import Floats, Ints, Rows
+from mvpipe.stats.sample import draw, entrants, sample_size
+from mvpipe.stats.typicality import Shells
+
+Fit = TypeVar("Fit")
+
+# The folds that each fit is trained on: all; all but each one; all but the even, and the odd ones.
+_FOLD = np.arange(FOLDS)
+TRAINING = np.vstack([_FOLD >= 0, _FOLD[:, None] != _FOLD, _FOLD % 2 != 0, _FOLD % 2 != 1])
+
+
+@dataclass(frozen=True)
+class Census(Additive):
+    """What the first pass gathers: (FOLDS, K) moments, and the rows that may be in the sample."""
+
+    by_fold: Moments
+    entrants: list[Rows]
+
+    @classmethod
+    def of(cls, rows: Rows, counts: Floats, seed: int) -> Self:
+        """`counts` are the fitted rows of each class in the whole catalog."""
+        classes = len(counts)
+        group = np.where(
+            rows.label < 0, -1, folds(rows, seed).astype(np.int16) * classes + rows.label
+        )
+        moments = Moments.of(rows.x, group, FOLDS * classes, rows.weight).reshape(FOLDS, classes)
+        return cls(moments, [entrants(rows, counts, _sample_size(rows, classes), seed)])
+
+    def sample(self, seed: int) -> Rows:
+        rows, classes = Rows.concatenate(self.entrants), self.by_fold.count.shape[1]
+        return draw(rows, np.full(classes, _sample_size(rows, classes)), seed)
+
+
+@dataclass(frozen=True)
+class Trimming:
+    """The fences of a robust fit, found anew for each training set."""
+
+    fences: tuple[Fences, ...]
+    seed: int
+
+    @classmethod
+    def of(cls, sample: Rows, classes: int, seed: int, sets: int = len(TRAINING)) -> Self:
+        fold = folds(sample, seed)
+        found = (Fences.of(sample.where(train[fold]), classes, seed) for train in TRAINING[:sets])
+        return cls(tuple(found), seed)
+
+    def moments(self, rows: Rows) -> Moments:
+        """(sets, K) moments of the rows of each training set that its fences hold."""
+        fold, classes = folds(rows, self.seed), len(self.fences[0].by_class)
+        labels = (
+            np.where(train[fold] & fences.hold(rows), rows.label, -1)
+            for train, fences in zip(TRAINING, self.fences, strict=False)
+        )
+        return Moments.stack([Moments.of(rows.x, label, classes, rows.weight) for label in labels])
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that fits need of the rows. `trimmed` is the sum of `trimming.moments`, if robust."""
+
+    by_fold: Moments
+    sample: Rows
+    seed: int
+    trimming: Trimming | None = None
+    trimmed: Moments | None = None
+
+    @property
+    def plain(self) -> bool:
+        """Whether fits are made from the moments of the rows as they are."""
+        return self.trimming is None and self.sample.noise is None
+
+    def moments(self, index: int) -> Moments:
+        """The moments to fit for one row of `TRAINING`."""
+        if self.trimming is None or self.trimmed is None:
+            fences, moments = None, self.by_fold[TRAINING[index]].total()
+        else:
+            fences = self.trimming.fences[index]
+            moments = fences.restore(self.trimmed[index])
+        if self.sample.noise is None:
+            return moments
+        rows = self.sample.where(TRAINING[index][folds(self.sample, self.seed)])
+        return deconvolve_classes(moments, rows.where(fences.hold(rows)) if fences else rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """Everything fitted to one training set. `reasons` say why any of it is missing."""
+
+    models: dict[Kind, Discriminant]
+    shells: Shells | None
+    fisher: FisherAxis | None
+    columns: Ints
+    reasons: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, recipe: Recipe, moments: Moments, target: int | None, kinds: tuple[Kind, ...] = KINDS
+    ) -> Self:
+        columns = recipe.columns(moments)
+        reasons: dict[str, str] = {}
+
+        def attempt(name: str, fit: Callable[..., Fit], *arguments: object) -> Fit | None:
+            try:
+                return fit(*arguments)
+            except NotEstimableError as error:
+                reasons[name] = str(error)
+                return None
+
+        fitted = {kind: attempt(kind, recipe.fit, kind, moments, columns) for kind in kinds}
+        models = {kind: model for kind, model in fitted.items() if model}
+        fisher = None
+        if target is not None:
+            fisher = attempt("fisher", FisherAxis.of, recipe, moments, target, columns)
+        return cls(models, Shells.of(moments, columns), fisher, columns, reasons)
+
+
+def _sample_size(rows: Rows, classes: int) -> int:
+    return sample_size(classes, rows.x.shape[1], noisy=rows.noise is not None)

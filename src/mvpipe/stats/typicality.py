@@ -1,0 +1,108 @@
+"""Typicality: the chance that a new member of a class would lie farther out than a given row.
+
+With a mean and covariance estimated from n rows, D² n(n − p) / (p(n² − 1)) follows F(p, n − p).
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from scipy.special import betainc, betaincc, betainccinv
+
+from mvpipe.stats.covariance import is_regular
+from mvpipe.stats.discriminant import ClassModel
+from mvpipe.stats.groups import members
+from mvpipe.stats.jackknife import Removal
+from mvpipe.stats.moments import Moments
+from mvpipe.stats.normals import Measures, Normals
+from mvpipe.stats.rows import Floats, Ints, Rows
+
+KNOTS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Shells(ClassModel):
+    """The unbiased, unshrunk normal of each class that has one, and its effective size."""
+
+    sizes: Floats
+
+    @classmethod
+    def of(cls, moments: Moments, columns: Ints) -> Self | None:
+        moments = moments.select(columns)
+        covariances, sizes = moments.covariance("unbiased"), moments.effective_size
+        enough = (sizes > len(columns) + 1e-6) & (moments.weight > 0)
+        kept = np.flatnonzero(enough & is_regular(covariances))
+        if not len(kept) or not len(columns):
+            return None
+        return cls(Normals(moments.mean[kept], covariances[kept]), kept, columns, sizes[kept])
+
+    def measure(self, rows: Rows) -> Measures:
+        return self.normals.measure(rows.select(self.columns))
+
+    def typicality(self, measures: Measures, k: int) -> Floats:
+        """Of rows that were not in the fit, for the kth kept class; NaN with no features."""
+        distances, used, size = measures.distance_squared[k], measures.features_used, self.sizes[k]
+        if len(used) == 1 and used[0]:
+            return typicality(distances, size, used[0])
+        values = np.full(len(distances), np.nan)
+        for fewer, index in members(used - 1, len(self.columns)):
+            values[index] = typicality(distances[index], size, fewer + 1)
+        return values
+
+    def leave_one_out(self, moments: Moments, rows: Rows, measures: Measures) -> Floats:
+        """The typicality of each fitted row for its own class without it; NaN for other rows."""
+        rows, moments = self.view(rows), moments[self.kept].select(self.columns)
+        removal = Removal.of(rows, measures.distance_squared, moments, "unbiased", pooled=False)
+        judged = removal.estimable & (removal.size > moments.features)
+        values = np.full(len(rows), np.nan)
+        for _, index in members(np.where(judged, rows.label, -1), len(self.kept)):
+            size = removal.size[index[0] if rows.weight is None else index]
+            values[index] = typicality(removal.distance_squared[index], size, moments.features)
+        return values
+
+
+def typicality(distance_squared: Floats, size: Floats, features: int) -> Floats:
+    """For one `size`, this interpolates a table: good to 1e-8, and ten times as fast as SciPy."""
+    # This is about D²/2, and the logarithm of the answer is a smooth function of its root.
+    depth = (size - features) / 2 * np.log1p(distance_squared * (size / (size**2 - 1)))
+    if np.ndim(size):
+        return _survival(depth, size, features)
+    step, cubics = _table(float(size), int(features))
+    place = np.minimum(np.sqrt(depth, out=depth) / step, KNOTS - 1)
+    knot = place.astype(np.intp)
+    place -= knot
+    logarithm = cubics[0].take(knot)
+    for coefficients in cubics[1:]:
+        logarithm *= place
+        logarithm += coefficients.take(knot)
+    return np.minimum(np.exp(logarithm, out=logarithm), 1, out=logarithm)
+
+
+def shell_radius_squared(level: float, size: Floats, features: Ints | int) -> Floats:
+    """The D² within which a new member falls with a chance of `level`."""
+    share = betainccinv(features / 2, (size - features) / 2, 1 - level)
+    with np.errstate(divide="ignore"):
+        return share / (1 - share) * (size**2 - 1) / size
+
+
+def _survival(depth: Floats, size: Floats | float, features: int) -> Floats:
+    """The F distribution's tail, from whichever end of the beta function keeps its digits."""
+    a, b = (size - features) / 2, features / 2
+    far, near = betainc(a, b, np.exp(-depth / a)), betaincc(b, a, -np.expm1(-depth / a))
+    return np.where(depth > a, far, near)
+
+
+@lru_cache(maxsize=1024)
+def _table(size: float, features: int) -> tuple[float, Floats]:
+    """Cubics in √depth through four knots each, up to where the answer falls to 1e-280."""
+    roots = np.linspace(0, 60, 601)
+    step = roots[_survival(roots**2, size, features) > 1e-280][-1] / KNOTS
+    logs = np.log(
+        _survival((np.arange(KNOTS + 3) * step).clip(max=step * KNOTS) ** 2, size, features)
+    )
+    windows = np.lib.stride_tricks.sliding_window_view(logs, 4)
+    cubics = np.linalg.solve(np.vander(np.arange(4.0)), (windows - windows[:, :1]).T)
+    cubics[-1] = logs[:KNOTS]
+    cubics[:, -3:] = [[0], [0], [0], [-np.inf]]
+    return step, cubics
