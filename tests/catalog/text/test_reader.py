@@ -50,6 +50,8 @@ def test_units_are_kept(load, head):
         ("name,400,500,600\n" + "a,0.3,0.2,0.4\n" * 6, ["name", "400", "500", "600"], 6),
         ("Name     Vmag\nNGC 12   1.5\nM 31     3.4\n", ["Name", "Vmag"], 2),
         ("x\n1,5\n2,5\n", ["x"], 2),
+        ("Star name\nHD 1\nHD 2\n", ["Star name"], 2),
+        ("Iris data set\nx y kind\n1 2 a\n3 4 b\n", ["x", "y", "kind"], 2),
         ("id,class\nVega,A\nSun,G\n", ["id", "class"], 2),
     ],
 )
@@ -204,6 +206,7 @@ def test_vizier_tables(load):
         ("", "is empty"),
         ("x,y\n", "header but no rows"),
         ("x y z\n", "header but no rows"),
+        ("id,x\n1,2,3\n4,5,6\n", "line 1: this has 2 names"),
         ("# nothing\n", "no rows"),
         (b"x,y\n1,\xe9\n", "read.encoding"),
         (b"x,y\n" + b"1,a\n" * 600_000 + b"1,\xe9\n", "read.encoding"),

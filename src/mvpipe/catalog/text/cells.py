@@ -77,7 +77,7 @@ class Notation:
         text = (
             pl.first()
             .str.replace_all("−", "-")
-            .str.replace(r"([0-9.])[dD]([-+][0-9]+)$", "${1}e$2")
+            .str.replace(r"(\.[0-9]*)[dD]([-+]?[0-9]+)$", "${1}e$2")
         )
         doubtful = "," if not self.decimal_comma else "."
         text = (

@@ -91,9 +91,13 @@ def infer_layout(
         notes.append(
             "No header was found, so columns are col1, col2, ...; read.columns names them."
         )
+    if header.short and not header.names[0]:
+        notes.append(
+            "The header is one name short, so the first column is taken for R's row names."
+        )
     if header.titles:
-        lines = listing(row.line + 1 for row in header.titles)
-        notes.append(f"Titles above the table were skipped, on line {lines}.")
+        titles = listing((f'"{" ".join(row.cells).strip()[:60]}"' for row in header.titles), 3)
+        notes.append(f"Skipped as titles above the table: {titles}.")
     if renamed := [
         new
         for old, new in zip(given, names.values(), strict=True)

@@ -12,7 +12,7 @@ from mvpipe.catalog.source import Span
 from mvpipe.catalog.text.dialect import LONGEST_RECORD, Dialect
 from mvpipe.errors import MvpipeError
 
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 8 << 20
 END = sys.maxsize
 
 

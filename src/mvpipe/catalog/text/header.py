@@ -16,6 +16,7 @@ _NUMERIC = re.compile(f"{NUMBER}|{sexagesimal.PATTERN}|^[-+]?[iI]nf(inity)?$")
 _GAP = re.compile(NUMBER_GAPS)
 _RULE = re.compile(r"[-=+:_]*")
 _PROSE = {"the", "of", "from", "for", "by", "and", "with", "is", "are", "this"}
+_TITLE = {"data", "table", "catalog", "catalogue", "results", "report", "list"}
 _UNIT = re.compile(r"[(\[].*[)\]]|[hd]:m(:s)?|%|°.?|units?|degrees?|hours?|days?|years?|dex")
 _NAME = re.compile(r"(?i).*(?:(?<![a-z])id|_id|name|star|source|object|designation|member|label)s?")
 
@@ -197,7 +198,7 @@ def _fit(cells: list[str], body: Sequence[Row], width: int) -> list[str] | None:
         return cells + [""] * (width - len(cells))
     # R leaves out the name of its row names, which are distinct, and are not measurements.
     row_names = {row.cells[0] for row in body if not re.fullmatch(r"-?\d*[.,]\d+", row.cells[0])}
-    if len(cells) == width - 1 and len(row_names) == len(body):
+    if len(cells) == width - 1 and len(row_names) == len(body) and not _NAME.fullmatch(cells[0]):
         return ["", *cells]
     return None
 
@@ -213,9 +214,14 @@ def _best(
         names = _fit(row.cells, body, width)
         if names and 2 * row.filled >= min(width, body[0].filled):
             prose = not _PROSE.isdisjoint(row.cells)
+            title = not _TITLE.isdisjoint(map(str.casefold, row.cells))
             distinct = len({name for name in names if name})
             ranked.append(
-                ((_holds(row, known), not prose, distinct, paragraph, -index), row, names)
+                (
+                    (_holds(row, known), not prose, distinct, not title, paragraph, -index),
+                    row,
+                    names,
+                )
             )
     return max(ranked)[1:] if ranked else None
 

@@ -1,7 +1,9 @@
 """Delimited text and whitespace tables."""
 
 import codecs
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -90,13 +92,21 @@ class TextSource(Source):
             )
 
     def chunks(self, span: Span) -> Iterator[Chunk]:
-        with self.content.reading():
+        # With two blocks under way, one is cut and tidied while polars parses the other.
+        with self.content.reading(), ThreadPoolExecutor(2) as pool:
+            pending: deque[Future[Chunk]] = deque()
             for block in self.content.blocks(span, self.grid.dialect):
-                frame = fast.read_clean(block, self.grid.dialect, self.layout)
-                if frame is None:
-                    yield self.layout.convert(*self.grid.cells(self.grid.rows(block)))
-                else:
-                    yield Chunk(frame)
+                pending.append(pool.submit(self._read, block))
+                if len(pending) > 2:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def _read(self, block: bytes) -> Chunk:
+        frame = fast.read_clean(block, self.grid.dialect, self.layout)
+        if frame is not None:
+            return Chunk(frame)
+        return self.layout.convert(*self.grid.cells(self.grid.rows(block)))
 
     def locate(self, span: Span, records: Sequence[int]) -> list[str]:
         dialect = self.grid.dialect

@@ -84,6 +84,9 @@ def _has_decimal_commas(header: Header) -> bool:
 
 def _is_list_of_names(header: Header) -> bool:
     """Whether spaces only divide the words of one column, as in "HD 1234" or "Gaia DR3 5678"."""
+    prefixed = len(header.data) > 1 and len({row.cells[0] for row in header.data}) == 1
+    if header.width == 2 and prefixed and 0 not in header.numeric:
+        return all(row.cells[-1].isdigit() for row in header.data)
     if header.names and header.numeric and (all(header.names) or header.width > 2):
         return False
     if header.names and header.regularity == 1 and all(header.names):
