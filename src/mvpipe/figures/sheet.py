@@ -171,7 +171,8 @@ def marker_key(style: Style, **more: Any) -> Line2D:
 
 
 def line_key(style: Style, **more: Any) -> Line2D:
-    return Line2D([], [], label=style.name, color=style.colour, **({"ls": style.dashes} | more))
+    look: dict[str, Any] = {"color": style.colour, "linestyle": style.dashes}
+    return Line2D([], [], label=style.name, **look, **more)
 
 
 def first(count: int, most: int, what: str = "features") -> tuple[int, str]:
