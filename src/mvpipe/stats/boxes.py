@@ -23,7 +23,7 @@ class Box:
     high: Floats
 
     def holds(self, x: Floats) -> Flags:
-        return ((x >= self.low) & (x < self.high)).all(axis=1)
+        return np.logical_and.reduce((x >= self.low) & (x < self.high), axis=1)
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ class Confusion(Additive):
         return cls(counts, tally(rows.weight), tally(rows.weight**2))
 
     def among(self, kept: Ints) -> Self:
-        cells = np.ix_(kept, [*kept, -1])
+        cells = np.ix_(kept, np.append(kept, -1))
         return type(self)(self.counts[cells], self.weights[cells], self.squares[cells])
 
     @property

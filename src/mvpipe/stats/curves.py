@@ -38,7 +38,8 @@ class ScoreCounts(Additive):
         weight = np.append(mix, 0).take(rows.label)
         if rows.weight is not None:
             weight *= rows.weight
-        return cls(*(np.bincount(cell, w, 2 * BINS).reshape(2, BINS) for w in (weight, weight**2)))
+        sums = np.array([np.bincount(cell, w, 2 * BINS) for w in (weight, weight**2)], float)
+        return cls(*sums.reshape(2, 2, BINS))
 
     def span(self, tail: float = 0.005) -> Ints:
         """The first and last bins of a range that holds nearly all of both distributions."""

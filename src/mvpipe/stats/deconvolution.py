@@ -48,7 +48,8 @@ def deconvolve(rows: Rows, mean: Floats, covariance: Floats) -> tuple[Floats, Fl
         for i in range(0, len(rows), size)
     ]
 
-    state, best = np.vstack([np.zeros(len(mean)), np.eye(len(mean))]), -np.inf
+    state: Floats = np.vstack([np.zeros(len(mean)), np.eye(len(mean))])
+    best = -np.inf
     for _ in range(MOST_CYCLES):
         once, likelihood = _step(state, blocks)
         if likelihood - best < TOLERANCE:

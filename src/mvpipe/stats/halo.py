@@ -8,7 +8,7 @@ import numpy as np
 from mvpipe.errors import NotEstimableError
 from mvpipe.stats.bootstrap import refit
 from mvpipe.stats.decision import first_largest
-from mvpipe.stats.discriminant import ClassModel, Discriminant, Recipe
+from mvpipe.stats.discriminant import ClassModel, Discriminant, Kind, Recipe
 from mvpipe.stats.ensemble import Ensemble
 from mvpipe.stats.groups import patterns
 from mvpipe.stats.moments import Moments
@@ -37,16 +37,17 @@ class HaloRules:
 
     def model(self, rule: Rule) -> ClassModel:
         """The fit that a rule rests on, or the reason that there is none."""
-        kind = "qda" if rule == "qda" else "lda"
+        kind: Kind = "qda" if rule == "qda" else "lda"
         model = self.fits.shells if rule == "shell" else self.fits.models.get(kind)
         if model is None and rule != "shell":
             raise NotEstimableError(
                 f"The rule {rule} needs {kind.upper()}. {self.fits.reasons[kind]}"
             )
         if model is None or self.target not in model.kept:
+            name = self.recipe.classes[self.target]
             raise NotEstimableError(
-                f'The rule {rule} needs a covariance for class "{self.recipe.classes[self.target]}", '
-                "which has too few rows, or features that are constant or dependent."
+                f'The rule {rule} needs a covariance for class "{name}", which has too few rows, '
+                "or features that are constant or dependent."
             )
         return model
 

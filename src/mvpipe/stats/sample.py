@@ -29,7 +29,7 @@ def draw(rows: Rows, sizes: Ints, seed: int) -> Rows:
     return rows.where(keep)
 
 
-def share_out(total: int, counts: Floats) -> Ints:
+def share_out(total: int, counts: Floats | Ints) -> Ints:
     """Sizes that sum to about `total`: small classes whole, and the large ones alike."""
     ordered = np.sort(counts)
     level = (total - np.cumsum(ordered) + ordered) / np.arange(len(counts), 0, -1)

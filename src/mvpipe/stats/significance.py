@@ -77,7 +77,7 @@ def one_sample(moments: Moments, mean: Floats, features: Sequence[str]) -> FTest
     covariance, size = moments.covariance(), float(moments.effective_size)
     require_regular(covariance, features, "of the rows")
     z = whiten(covariance)[0] @ (moments.mean - mean)
-    return _hotelling(size * (z @ z), moments.features, size - 1)
+    return _hotelling(size * float(z @ z), moments.features, size - 1)
 
 
 def centre_distances(moments: Moments, features: Sequence[str]) -> Floats:

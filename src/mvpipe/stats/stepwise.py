@@ -62,7 +62,7 @@ def select_stepwise(moments: Moments) -> Stepwise:
 
 
 def _sweep(matrix: Floats, j: int) -> None:
-    """Goodnight's (1979) sweep, in place: it regresses on feature j, and undoes that if repeated."""
+    """Goodnight's (1979) sweep, in place: it regresses on feature j, or undoes that."""
     pivot = matrix[j, j]
     row, column = matrix[j] / pivot, matrix[:, j].copy()
     matrix -= np.outer(column, row)
