@@ -33,9 +33,9 @@ class Content:
                     "that it was saved in, such as cp1252 or utf-16, or save it as UTF-8."
                 ) from None
 
-    def blocks(self, span: Span, dialect: Dialect, size: int | None = None) -> Iterator[bytes]:
+    def blocks(self, span: Span, dialect: Dialect, size: int = END) -> Iterator[bytes]:
         """The bytes of a span, cut between records about every `size`."""
-        size = size or BLOCK_BYTES
+        size = min(size, BLOCK_BYTES)
         held = b""
         for piece in self._pieces(span, size + LONGEST_RECORD):
             held += piece

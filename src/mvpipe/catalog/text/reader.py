@@ -22,6 +22,7 @@ from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
 SAMPLE_BYTES = 1 << 20
+BLOCK_CELLS = 1_000_000
 TEXT = pl.col("text")
 
 
@@ -92,10 +93,11 @@ class TextSource(Source):
             )
 
     def chunks(self, span: Span) -> Iterator[Chunk]:
+        size = round(BLOCK_CELLS * self.row_bytes / self.grid.width)
         # With two blocks under way, one is cut and tidied while polars parses the other.
         with self.content.reading(), ThreadPoolExecutor(2) as pool:
             pending: deque[Future[Chunk]] = deque()
-            for block in self.content.blocks(span, self.grid.dialect):
+            for block in self.content.blocks(span, self.grid.dialect, size):
                 pending.append(pool.submit(self._read, block))
                 if len(pending) > 2:
                     yield pending.popleft().result()
