@@ -85,8 +85,8 @@ def refit(model: ClassModel, replicates: Moments, divisor: Divisor) -> tuple[Fla
     )
     # Sums are taken about the original means, so what a constant column leaves is not quite 0.
     left = covariances.diagonal(axis1=-2, axis2=-1) / model.normals.covariances.diagonal(0, 1, 2)
-    regular = is_regular(covariances).all(axis=1) & (left > 1e-12).all(axis=(1, 2))
-    regular &= (moments.weight > 0).all(axis=1)
+    fitted = is_regular(covariances) & (left > 1e-12).all(axis=2) & (moments.weight > 0)
+    regular = np.asarray(fitted.all(axis=1))
     return regular, Ensemble(model.normals, moments.mean[regular], covariances[regular])
 
 

@@ -1,6 +1,5 @@
 """Arrays and data frames in memory as rows, so that the library runs the workflow's passes."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from mvpipe.stats.groups import ranks
 from mvpipe.stats.labels import encode
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import block_rows, summarise
-from mvpipe.stats.rows import Floats, Rows
+from mvpipe.stats.rows import Floats, Ints, Rows
 
 Summary = TypeVar("Summary")
 
@@ -41,6 +40,7 @@ class Dataset:
         x = matrix(X)
         if x.ndim != 2 or not x.size:
             raise MvpipeError(f"X must have rows and columns, but has shape {x.shape}.")
+        label: Ints
         if y is None:
             classes, label = np.array(["all"]), np.zeros(len(x), np.int8)
         else:
@@ -72,15 +72,13 @@ class Dataset:
             rows = _without_gaps(rows)
             return Moments.of(rows.x, rows.label, classes, rows.weight)
 
-        return summarise(
-            measure, self.given.blocks(Moments.block_rows(len(self.features), classes))
-        )
+        size = Moments.block_rows(len(self.features), classes)
+        return summarise(measure, self.given.blocks(size))
 
     @cached_property
     def rows(self) -> Rows:
-        return (
-            self.given if self.moments.count.sum() == len(self.given) else _without_gaps(self.given)
-        )
+        complete = self.moments.count.sum() == len(self.given)
+        return self.given if complete else _without_gaps(self.given)
 
     @cached_property
     def ranked(self) -> Rows:
@@ -88,22 +86,17 @@ class Dataset:
         return replace(self.rows, rank=ranks(self.rows.label, len(self.classes)))
 
     def summarise(self, function: Callable[[Rows], Summary], size: int | None = None) -> Summary:
-        return summarise(
-            function, self.ranked.blocks(size or block_rows(len(self.features), 2**19))
-        )
+        """One pass over the `ranked` rows."""
+        size = size or block_rows(len(self.features), 2**19)
+        return summarise(function, self.ranked.blocks(size))
 
 
 def matrix(X: Any) -> Floats:
     """An array or data frame as floats, with no copy where none is needed."""
-    pandas = sys.modules.get("pandas")
     try:
-        if pandas and isinstance(X, pandas.DataFrame) and not all(t == "f4" for t in X.dtypes):
-            return (
-                X.to_numpy(float, na_value=np.nan)
-                if any(t != "f8" for t in X.dtypes)
-                else X.to_numpy()
-            )
         x = np.asarray(X)
+        if x.dtype == object and hasattr(X, "isna"):  # pandas.NA does not cast to NaN
+            x = X.to_numpy(float, na_value=np.nan)
         if x.dtype.kind == "c":
             raise ValueError("Complex data not supported")
         return x if x.dtype in (np.float32, np.float64) else x.astype(float)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mvpipe.errors import MvpipeError, NotEstimableError, suggest
+from mvpipe.stats.groups import index_type
 from mvpipe.stats.rows import Floats, Ints
 
 Priors = str | Mapping[Any, float] | ArrayLike | None
@@ -77,7 +78,7 @@ def bayes(likelihoods: ArrayLike, priors: Priors = "equal", costs: Costs = None)
 def first_largest(values: Floats) -> Ints:
     """`argmax(axis=0)`, which NumPy does slowly when that axis is short and the others long."""
     top = values.max(axis=0)
-    index = np.zeros(top.shape, np.min_scalar_type(-len(values) - 1))
+    index = np.zeros(top.shape, index_type(len(values)))
     searching = np.ones(top.shape, bool)
     for candidate in values[:-1]:
         searching &= candidate != top
@@ -103,9 +104,10 @@ def prior_vector(priors: Priors, classes: Sequence[str], weights: Floats) -> Flo
     ):
         raise MvpipeError(f"priors: give {len(classes)} positive numbers, one for each class.")
     if (weights < 0).any() or not weights.any():
+        k = int(weights.argmin())
         raise NotEstimableError(
-            f'The weights of class "{classes[weights.argmin()]}" sum to {weights.min():g}, so it '
-            "has no mean. Negative weights must not outweigh the positive ones."
+            f'The weights of class "{classes[k]}" sum to {weights[k]:g}, so it has no mean. '
+            "Negative weights must not outweigh the positive ones."
         )
     return values / values.sum()
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mvpipe.errors import MvpipeError
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 
 FOLDS = 10
@@ -47,6 +48,8 @@ class Multipliers:
     """
 
     def __init__(self, seed: int, replicates: int) -> None:
+        if not 1 <= replicates <= POOL:
+            raise MvpipeError(f"replicates: {replicates} is not from 1 to {POOL}.")
         self.seed = seed
         self._windows = sliding_window_view(
             np.resize(_ring(seed), POOL + replicates - 1), replicates

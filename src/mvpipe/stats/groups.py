@@ -7,12 +7,17 @@ import numpy as np
 from mvpipe.stats.rows import Flags, Floats, Ints
 
 
+def index_type(groups: int) -> np.dtype[np.signedinteger]:
+    """The narrowest integer that holds every number from -1 to `groups`."""
+    return np.min_scalar_type(-groups - 1)
+
+
 def sort_groups(group: Ints, groups: int) -> tuple[Ints, list[int]]:
     """An order that puts rows of group 0, 1, ... together, and where each group starts in it.
 
     Rows of group -1 come first, before the start of group 0.
     """
-    narrow = group.astype(np.min_scalar_type(-groups - 1), copy=False)  # NumPy radix-sorts these
+    narrow = group.astype(index_type(groups), copy=False)  # NumPy radix-sorts these
     order = narrow.argsort(kind="stable")
     starts = narrow.searchsorted(np.arange(groups + 1, dtype=narrow.dtype), sorter=order)
     return order, starts.tolist()

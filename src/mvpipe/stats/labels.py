@@ -1,63 +1,107 @@
 """Class labels of any type as small integers, with no sort over the rows."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mvpipe.errors import MvpipeError
+from mvpipe.stats.groups import index_type
+from mvpipe.stats.passes import each
 from mvpipe.stats.rows import Ints
 
+Labels = NDArray[Any]
+
+MOST_CLASSES = 3000
 BLOCK = 2**17
 
 
-def encode(y: Any, classes: NDArray[Any] | None = None) -> tuple[NDArray[Any], Ints]:
+def encode(y: Any, classes: Labels | None = None) -> tuple[Labels, Ints]:
     """The sorted classes and each row's place among them; -1 for a label that is None or NaN."""
     found, codes = _factorise(y)
-    if classes is None:
-        classes = np.sort(found)
-    elif len(unknown := np.setdiff1d(found, classes)):
-        raise MvpipeError(f"y has the label {unknown[0]!r}, which is not one of the classes.")
-    places = np.append(classes.searchsorted(found), -1).astype(
-        np.min_scalar_type(-len(classes) - 1)
-    )
+    _require_classes(found)
+    try:
+        classes = np.unique(found if classes is None else classes)
+    except TypeError:
+        raise MvpipeError("y mixes text and numbers. Give all labels one type.") from None
+    place = {label: k for k, label in enumerate(classes.tolist())}
+    if unknown := [label for label in found.tolist() if label not in place]:
+        raise MvpipeError(f"y has the label {unknown[0]!r}, which is not among `classes`.")
+    places = np.array([*map(place.get, found.tolist()), -1], index_type(len(classes)))
     if np.array_equal(places[:-1], np.arange(len(found))):
         return classes, codes.astype(places.dtype, copy=False)
     return classes, places.take(codes)
 
 
-def _factorise(y: Any) -> tuple[NDArray[Any], Ints]:
+def _require_classes(found: Labels) -> None:
+    if not len(found):
+        raise MvpipeError("y has no labels: every one is None or NaN.")
+    if found.dtype.kind == "f" and not (np.isfinite(found) & (found == found.round())).all():
+        raise MvpipeError("Unknown label type: y is continuous. Give each row's class.")
+    if len(found) > MOST_CLASSES:
+        raise MvpipeError(f"y has over {MOST_CLASSES} distinct labels. Give each row's class.")
+
+
+def _factorise(y: Any) -> tuple[Labels, Ints]:
     """Distinct labels in any order, and each row's index among them."""
-    if hasattr(y, "factorize"):  # pandas
+    library = type(y).__module__.partition(".")[0] if len(getattr(y, "shape", ())) == 1 else None
+    if library == "pandas" and not isinstance(y.dtype, np.dtype):
         codes, found = y.factorize()
         return np.asarray(found), codes
-    if hasattr(y, "to_arrow") and y.dtype.to_python() is str:  # polars
-        return _factorise_text(y)
+    if library == "polars" and y.dtype.to_python() is str:
+        return _factorise_polars(y)
     labels = np.asarray(y)
+    if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
+        labels = np.asarray(y, object)  # or a NaN among the names would become the class "nan"
     if labels.ndim != 1:
         raise MvpipeError(f"y must be one label for each row, but has shape {labels.shape}.")
-    if labels.dtype.kind in "iub" and len(labels):
-        low, high = int(labels.min()), int(labels.max())
-        if high - low < 127 and abs(low) < 2**62:
-            codes = (
-                np.subtract(labels, low, dtype=np.int8, casting="unsafe")
-                if abs(low) < 127
-                else (labels - labels.min()).astype(np.int8)
-            )
-            present = np.array([(codes == code).any() for code in range(high - low + 1)])
-            if present.all():
-                return np.arange(low, high + 1).astype(labels.dtype), codes
-    if labels.dtype.kind == "O":
-        known = np.array([label is not None and label == label for label in labels], bool)
-        codes = np.full(len(labels), -1)
-        found, codes[known] = np.unique(labels[known], return_inverse=True)
-        return found, codes
-    found = np.unique(labels)
-    found = found[found == found]
-    return found, np.where(labels == labels, found.searchsorted(labels), -1)
+    return _factorise_objects(labels.tolist()) if labels.dtype == object else _search(labels)
 
 
-def _factorise_text(y: Any) -> tuple[NDArray[Any], Ints]:
+def _search(labels: Labels) -> tuple[Labels, Ints]:
+    """Look every row up among the labels of a sample; only those that it missed need a sort."""
+    found = _distinct(labels[:: len(labels) // 512 + 1])
+    blocks = (labels[start : start + BLOCK] for start in range(0, len(labels) or 1, BLOCK))
+    codes = np.concatenate(list(each(partial(_look_up, found), blocks)))
+    if len(missed := np.flatnonzero(codes < 0)) and len(rare := _distinct(labels[missed])):
+        places = _look_up(rare, labels[missed])
+        codes = codes.astype(index_type(len(found) + len(rare)))
+        codes[missed] = np.where(places < 0, -1, places.astype(codes.dtype) + len(found))
+        found = np.concatenate([found, rare])
+    return found, codes
+
+
+def _distinct(labels: Labels) -> Labels:
+    return np.unique(labels[labels == labels])
+
+
+def _look_up(found: Labels, labels: Labels) -> Ints:
+    """Where each label stands among the sorted ones, or -1."""
+    if len(found) > (16 if labels.dtype.kind in "biuf" else 2):
+        places = found[:-1].searchsorted(labels)
+        return np.where(found.take(places) == labels, places, -1).astype(index_type(len(found)))
+    codes = np.full(len(labels), -1, np.int8)
+    for k, label in enumerate(found):
+        codes += (labels == label).view(np.int8) * np.int8(k + 1)
+    return codes
+
+
+def _factorise_objects(labels: list[Any]) -> tuple[Labels, Ints]:
+    places = dict.fromkeys(labels, -1)
+    found = [label for label in places if _is_known(label)]
+    places.update((label, k) for k, label in enumerate(found))
+    codes = np.fromiter(map(places.__getitem__, labels), index_type(len(found)), len(labels))
+    textual = any(isinstance(label, str) for label in found)
+    return np.array(found, object if textual else None), codes
+
+
+def _is_known(label: Any) -> bool:
+    same = label == label  # false for NaN, and neither true nor false for pandas.NA
+    return label is not None and isinstance(same, bool | np.bool_) and bool(same)
+
+
+def _factorise_polars(y: Any) -> tuple[Labels, Ints]:
     import polars as pl
 
     found = y.unique().drop_nulls().cast(pl.String).sort()

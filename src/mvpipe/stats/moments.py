@@ -41,11 +41,9 @@ class Moments:
         order, starts = sort_groups(group, groups)
         count = np.diff(starts).astype(float)
         total, squares = count.copy(), count.copy()
-        origin, first, second = (
-            np.zeros((groups, p)),
-            np.zeros((groups, p)),
-            np.zeros((groups, p, p)),
-        )
+        origin, first = np.zeros((2, groups, p))
+        second = np.zeros((groups, p, p))
+        x = x if x.flags.forc else x.copy(order="K")  # or `take` would copy it for every group
         for g in np.flatnonzero(count).tolist():
             index = order[starts[g] : starts[g + 1]]
             centred = take_rows(x, index).astype(float, copy=False)

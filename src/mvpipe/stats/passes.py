@@ -20,7 +20,7 @@ Summary = TypeVar("Summary")
 
 
 def block_rows(width: int, numbers: int = 2**18) -> int:
-    """Rows of `width` numbers each that make a block: enough to hide Python, few enough to cache."""
+    """Rows of `width` numbers each in a block: enough to hide Python, few enough to cache."""
     return max(numbers // max(width, 4), 256)
 
 
@@ -31,7 +31,7 @@ def summarise(function: Callable[[Block], Summary], blocks: Iterable[Block]) -> 
 
 def merge(summaries: Iterable[Summary]) -> Summary:
     """Add summaries up: mappings key by key, lists end to end, and None as nothing."""
-    return reduce(_add, summaries, None)  # type: ignore[return-value]
+    return reduce(_add, summaries, None)
 
 
 def each(function: Callable[[Block], Summary], blocks: Iterable[Block]) -> Iterator[Summary]:
