@@ -77,6 +77,10 @@ def gather(
         id_dtype=id_dtype,
         class_column=plan.class_column,
         row_column=plan.row_column,
+        derive=plan.derive,
+        where=plan.condition,
+        missing=plan.missing,
+        extremes={name: ends for name, ends in total.extremes.items() if name != plan.row_column},
     )
 
 

@@ -71,7 +71,7 @@ def inspect_catalog(catalog: Paths, **read: object) -> Inspection:
             rows += chunk.frame.height
             unreadable += chunk.faults.height
             if unreadable and not fault:
-                fault = first_fault(source, span, start, chunk)
+                fault = first_fault(source, span, start, chunk.faults)
     return Inspection(
         files=tuple(dict.fromkeys(str(source.path) for source in sources)),
         format=", ".join(dict.fromkeys(source.format for source in sources)),

@@ -50,6 +50,8 @@ class Manifest:
     left_out: the numeric columns that the default choice of features passed over, and why.
     checks: numeric columns besides features and their errors that can vouch for a halo.
     class_column, row_column: the columns that ingest added to the parts, if any.
+    derive, where, missing: those settings of the run, which a saved model carries.
+    extremes: the least and greatest value of each numeric column.
     """
 
     columns: tuple[Column, ...]
@@ -71,3 +73,7 @@ class Manifest:
     id_dtype: pl.DataType = field(default_factory=pl.Int64)
     class_column: str | None = None
     row_column: str | None = None
+    derive: dict[str, str] = field(default_factory=dict)
+    where: str | None = None
+    missing: tuple[str, ...] = ()
+    extremes: dict[str, tuple[float, float]] = field(default_factory=dict)

@@ -52,6 +52,7 @@ class Plan:
     class_column, row_column: the columns that ingest adds to the parts, where they are needed.
     ranged: the columns whose range the user gave.
     inputs: every file that is read, and its format.
+    condition, missing: `where` and `read.missing` as they were typed.
     """
 
     shards: tuple[tuple[Piece, ...], ...]
@@ -73,6 +74,8 @@ class Plan:
     class_column: str | None
     row_column: str | None
     inputs: dict[Path, str]
+    condition: str | None
+    missing: tuple[str, ...]
 
     @property
     def pieces(self) -> list[Piece]:
@@ -161,6 +164,8 @@ def plan(analysis: Analysis) -> Plan:
         class_column=unused("true_class", columns) if labelled else None,
         row_column=unused("row_in_shard", columns) if not id and (where or quarantine) else None,
         inputs=_inputs([*sources, *(members.sources if members else ())], analysis.read),
+        condition=analysis.where,
+        missing=tuple(analysis.read.missing),
     )
 
 

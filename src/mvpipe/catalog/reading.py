@@ -47,8 +47,9 @@ def placed_chunks(source: Source) -> Iterator[tuple[Span, int, Chunk]]:
             start += chunk.frame.height
 
 
-def first_fault(source: Source, span: Span, start: int, chunk: Chunk) -> str:
-    row, column, value, reason = chunk.faults.sort("row", maintain_order=True).row(0)
+def first_fault(source: Source, span: Span, start: int, faults: pl.DataFrame) -> str:
+    """Where the first of a chunk's faults is, and what it is."""
+    row, column, value, reason = faults.sort("row", maintain_order=True).row(0)
     where = f"{source.path}, {source.locate(span, [start + row])[0]}"
     shown = value if len(value or "") <= 80 else f"{value[:80]}..."
     return where + ("" if column is None else f", column {column}") + f': "{shown}" {reason}.'
@@ -59,7 +60,7 @@ def _whole(source: Source) -> pl.DataFrame:
     for span, start, chunk in placed_chunks(source):
         if chunk.faults.height:
             remedy = "Fix it or, if the value stands for a gap, list it under missing."
-            raise MvpipeError(f"{first_fault(source, span, start, chunk)}\n{remedy}")
+            raise MvpipeError(f"{first_fault(source, span, start, chunk.faults)}\n{remedy}")
         frames.append(chunk.frame)
     return pl.concat(frames)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from mvpipe.catalog.ids import exact, integer_types
 from mvpipe.catalog.labels import check_class_count, read_labels
@@ -15,8 +14,10 @@ from mvpipe.catalog.members import ROUNDED
 from mvpipe.catalog.names import col, unused
 from mvpipe.catalog.parts import batch_rows
 from mvpipe.catalog.planning import Piece, Plan
+from mvpipe.catalog.reading import first_fault
 from mvpipe.catalog.schema import Validator
 from mvpipe.catalog.source import Chunk, Column
+from mvpipe.catalog.streaming import pulled
 from mvpipe.errors import MvpipeError
 from mvpipe.stats.rows import Flags
 
@@ -193,21 +194,18 @@ def _id_and_class(plan: Plan, chunk: Sifted, tally: Tally, matched: Flags) -> li
 
 
 def _complaint(chunk: Sifted) -> str:
-    row, column, value, reason = chunk.faults.row(0)
-    source = chunk.piece.source
-    where = f"{source.path}, {source.locate(chunk.piece.span, [chunk.start + row])[0]}"
-    shown = value if len(value or "") <= 80 else f"{value[:80]}..."
+    _, column, _, reason = chunk.faults.row(0)
+    fault = first_fault(chunk.piece.source, chunk.piece.span, chunk.start, chunk.faults)
     if column is None:
-        return f'{where}: "{shown}" {reason}.\nFix the row, or set on_invalid: quarantine.'
+        return f"{fault}\nFix the row, or set on_invalid: quarantine."
     widen = "set the column's limits under ranges, " if "range" in reason or "neg" in reason else ""
     return (
-        f'{where}, column {column}: "{shown}" {reason}.\n'
+        f"{fault}\n"
         f"Fix the cell, list the value under read.missing, {widen}or set on_invalid: quarantine."
     )
 
 
 def _write(tables: Iterator[pl.DataFrame], columns: Sequence[Column], part: Path) -> None:
-    """Polars pulls the tables, so that it writes one while the next is read."""
     import pyarrow as pa
 
     schema = pl.Schema({column.name: column.dtype for column in columns})
@@ -215,22 +213,16 @@ def _write(tables: Iterator[pl.DataFrame], columns: Sequence[Column], part: Path
         bare.with_metadata({key: getattr(column, key) for key in ("unit", "description", "ucd")})
         for bare, column in zip(schema.to_arrow(), columns, strict=True)
     ]
-    failures: list[Exception] = []
-
-    def source(*_: object) -> Iterator[pl.DataFrame]:
-        try:
-            yield from tables
-        except Exception as error:  # Polars would wrap it in one of its own
-            failures.append(error)
-
-    register_io_source(source, schema=schema).sink_parquet(
-        part.absolute(),
-        compression="lz4",
-        statistics=False,
-        row_group_size=batch_rows(len(schema)),
-        arrow_schema=pa.schema(fields),
-        mkdir=True,
-    )
-    if failures:
-        part.unlink()
-        raise failures[0]
+    try:
+        with pulled(tables, schema) as rows:
+            rows.sink_parquet(
+                part.absolute(),
+                compression="lz4",
+                statistics=False,
+                row_group_size=batch_rows(len(schema)),
+                arrow_schema=pa.schema(fields),
+                mkdir=True,
+            )
+    except Exception:
+        part.unlink(missing_ok=True)
+        raise

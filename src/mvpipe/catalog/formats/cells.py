@@ -62,6 +62,7 @@ def tidy(
     cells: pl.Series, dtype: pl.DataType, gaps: Sequence[str]
 ) -> tuple[pl.Series, list[pl.DataFrame]]:
     """The values, and the faults of any cells that are not of this type."""
+    name, cells = cells.name, cells.alias("")  # polars would read a name like ^a.*$ as a pattern
     faults = []
     if cells.dtype == pl.String or dtype == pl.String:
         text = cells.cast(pl.String).str.strip_chars()
@@ -69,14 +70,14 @@ def tidy(
         if dtype != pl.String:
             values = _parse(text, dtype)
             if values.null_count() > text.null_count():
-                faults.append(unreadable(text, values))
+                faults.append(unreadable(text.alias(name), values))
     else:
         values = cells.cast(dtype)
     if gaps and dtype.is_numeric():
         values = _without(values, _numbers(gaps, dtype))
     if dtype.is_float() and values.is_nan().any():
         values = values.fill_nan(None)
-    return values, faults
+    return values.alias(name), faults
 
 
 def _parse(text: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -107,6 +108,7 @@ def _without(values: pl.Series, gaps: pl.Series) -> pl.Series:
 
 
 def unreadable(text: pl.Series, values: pl.Series, reason: str = "is not a number") -> pl.DataFrame:
+    name, text = text.name, text.alias("")
     rows = (values.is_null() & ~text.str.contains(NOT_A_VALUE)).arg_true()
     if values.dtype.is_integer():
         reason = f"is not a whole number that fits the declared {values.dtype}"
@@ -114,5 +116,5 @@ def unreadable(text: pl.Series, values: pl.Series, reason: str = "is not a numbe
         reason = "is neither true nor false"
     found = pl.DataFrame({"row": rows, "value": text.gather(rows)})
     return found.select(
-        "row", pl.lit(text.name).alias("column"), "value", reason=pl.lit(reason)
+        "row", pl.lit(name).alias("column"), "value", reason=pl.lit(reason)
     ).cast(FAULTS)
