@@ -114,6 +114,7 @@ class Analysis(Section):
     """One catalog and what to do with it; docs/config.md explains each key."""
 
     catalog: dict[Text, Names] | Names
+    source: Text | None = None
     read: Read = Field(default_factory=Read)
     id: Text | None = None
     label: Names | None = None
@@ -186,6 +187,11 @@ class Config(Section):
         except yaml.YAMLError:
             raise MvpipeError(f"{path} is not UTF-8 text. Save it as that.") from None
         return cls.parse(values, str(path))
+
+    def as_yaml(self) -> str:
+        """The text of a file that loads as this config."""
+        values = self.model_dump(exclude_defaults=True)
+        return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 class _Loader(yaml.SafeLoader):

@@ -25,3 +25,12 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     words = [str(name) for name in names]
     rest = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest
+
+
+def explain(error: MvpipeError | OSError | MemoryError, place: object = ".") -> str:
+    """The message for a failure that is no fault of mvpipe's; `place` is where it was writing."""
+    if isinstance(error, MemoryError):
+        return "Out of memory. Allow more, or use fewer features or a smaller shard_rows."
+    if isinstance(error, OSError):
+        return f"{error.filename or place}: {error.strerror or error}."
+    return str(error)

@@ -1,0 +1,5 @@
+"""The `mvpipe` command."""
+
+from mvpipe.cli.commands import main
+
+__all__ = ["main"]

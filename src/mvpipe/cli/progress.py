@@ -1,0 +1,80 @@
+"""A line for each finished stage and, in a terminal, a bar for each pass that is under way."""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Self
+
+from rich import progress
+from rich.console import Console
+
+from mvpipe.config import Config
+from mvpipe.stages.job import Event
+from mvpipe.stages.project import Outline, results_of
+
+
+class Progress:
+    """Follows the events that jobs leave in a folder.
+
+    A stage ends with the rule of its name; the rules before that are named <stage>_<step>.
+    """
+
+    def __init__(self, config: Config, events: Path, log: Path, live: bool) -> None:
+        self._config, self._events, self._log = config, events, log.open(errors="replace")
+        self._ended: dict[tuple[str, str], dict[int | None, float]] = defaultdict(dict)
+        self._tasks: dict[tuple[str, str], progress.TaskID] = {}
+        self._errors: dict[str, str] = {}
+        self._bars = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            console=Console(soft_wrap=True),
+            transient=True,
+            disable=not (live and sys.stdout.isatty()),
+        )
+        self.started = False
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bars.live.stop()
+        self._log.close()
+
+    @property
+    def failure(self) -> str:
+        """The first error of each analysis, as later ones tend to repeat it."""
+        named = len(self._config.analyses) > 1
+        return "\n".join(
+            f"{name}: {text}" if named else text for name, text in self._errors.items()
+        )
+
+    def update(self) -> None:
+        for line in self._log:
+            if line.startswith("Waiting for another run"):
+                print(line, end="", flush=True)
+        for file in sorted(self._events.glob("*.json")):
+            self._note(Event(**json.loads(file.read_bytes())))
+            file.unlink()
+
+    def _note(self, event: Event) -> None:
+        self.started = True
+        key = name, rule = event.analysis, event.rule
+        title = f"{name:<{max(map(len, self._config.analyses))}}  {rule:<9}"
+        if event.error:
+            self._errors.setdefault(name, event.error)
+            return
+        jobs = 1 if event.shard is None else Outline.of(results_of(self._config, name).path).shards
+        if key not in self._tasks:
+            self._tasks[key] = self._bars.add_task(title, total=jobs)
+        if event.seconds is None:
+            return
+        self._ended[key][event.shard] = event.seconds
+        done = len(self._ended[key])
+        self._bars.update(self._tasks[key], completed=done, visible=done < jobs)
+        if done == jobs and "_" not in rule and rule != "publish":
+            steps = (s for (n, r), s in self._ended.items() if (n, r.partition("_")[0]) == key)
+            print(f"{title} {sum(sum(step.values()) for step in steps):6.1f} s", flush=True)

@@ -1,0 +1,3 @@
+from mvpipe.stages.job import run
+
+run("selection.describe", snakemake)
