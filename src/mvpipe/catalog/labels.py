@@ -1,6 +1,7 @@
 """Class names from label columns."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import polars as pl
@@ -12,7 +13,7 @@ MAX_CLASSES = 200
 
 def class_name(label: str) -> str:
     """The label trimmed, and 1.0 as 1, so that a class has one name in every file format."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", label.strip())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", label.strip()))
 
 
 def read_labels(table: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
@@ -42,20 +43,27 @@ def check_class_count(classes: Collection[str] | pl.Series, columns: Sequence[st
 
 
 def check_case(classes: Collection[str], columns: Sequence[str]) -> None:
-    """Stop at two classes that differ only in case: a typo, or really b and B?"""
+    """Stop at two classes that are spelled almost alike: a typo, or really b and B?"""
     seen: dict[str, str] = {}
     for name in sorted(classes):
-        if (twin := seen.setdefault(name.casefold(), name)) == name:
+        letters = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (twin := seen.setdefault(letters, name)) == name:
             continue
-        problem = f'The classes "{twin}" and "{name}" differ only in letter case.'
+        by_case = twin.casefold() == name.casefold()
+        difference = "letter case" if by_case else "spacing, letter forms or a full stop"
+        problem = f'The classes "{twin}" and "{name}" differ only in {difference}.'
         if not columns:
             raise MvpipeError(f"{problem} Rename one of them.")
         which = "" if len(columns) == 1 else " for the label column at fault"
         column = columns[0] if columns[0].isidentifier() else f'"{columns[0]}"'
+        merged = f"LOWER({column})" if by_case else _renaming(column, name, twin)
         raise MvpipeError(
-            f"{problem}\nTo merge them, add{which}\n"
-            f"  derive:\n    {column}: LOWER({column})\n"
+            f"{problem}\nTo merge them, add{which}\n  derive:\n    {column}: {merged}\n"
             "To keep them apart, rename one:\n"
-            f"  derive:\n    {column}: CASE WHEN {column} = '{name}' THEN '{name}_2' "
-            f"ELSE {column} END"
+            f"  derive:\n    {column}: {_renaming(column, name, f'{name}_2')}"
         )
+
+
+def _renaming(column: str, old: str, new: str) -> str:
+    old, new = (name.replace("'", "''") for name in (old, new))
+    return f"CASE WHEN {column} = '{old}' THEN '{new}' ELSE {column} END"

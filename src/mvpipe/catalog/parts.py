@@ -79,13 +79,13 @@ def scan_part(part: Path) -> pl.LazyFrame:
 def read_part(
     scan: pl.LazyFrame, columns: Sequence[str], rows: int, size: int
 ) -> Iterator[tuple[int, pl.DataFrame]]:
-    """Tables of `size` rows, each with the number of rows before it."""
+    """One or more tables of up to `size` rows, each with the number of rows before it."""
     chosen = scan.select(col(*columns))
     # Whole row groups are read, since a part of one costs as much.
     step = max(size, batch_rows(len(scan.collect_schema())))
-    for start in range(0, rows, step):
+    for start in range(0, rows or 1, step):
         table = chosen.slice(start, step).collect(engine="in-memory")
-        yield from ((start + at, table.slice(at, size)) for at in range(0, len(table), size))
+        yield from ((start + at, table.slice(at, size)) for at in range(0, len(table) or 1, size))
 
 
 def class_indices(table: pl.DataFrame, column: str | None, classes: Sequence[str]) -> Ints:

@@ -1,0 +1,200 @@
+"""The chapters on LDA and QDA, and their saved models."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from mvpipe import figures
+from mvpipe.errors import listing
+from mvpipe.model import Model, save_refusal
+from mvpipe.stages import store
+from mvpipe.stages.chapter import Page, writing
+from mvpipe.stages.display import Display
+from mvpipe.stages.phrases import percent
+from mvpipe.stats.canonical import Canonical
+from mvpipe.stats.covariance import variances
+from mvpipe.stats.discriminant import Discriminant, Kind
+from mvpipe.stats.rows import Floats, Ints, Rows
+from mvpipe.stats.stepwise import select_stepwise
+from mvpipe.stats.study import Study
+
+TITLES = {"lda": "Linear discriminant analysis", "qda": "Quadratic discriminant analysis"}
+
+
+def describe(
+    *,
+    manifest: Path,
+    population: Path,
+    study: Path,
+    kind: Kind,
+    formats: list[str],
+    model: Path,
+    chapter: Path,
+) -> None:
+    show = Display(manifest, population)
+    made: Study = store.load(study)
+    with writing(chapter, kind, TITLES[kind], formats) as page:
+        if not (fitted := made.fits.models.get(kind)):
+            reason = made.fits.reasons[kind]
+            save_refusal(kind, reason, model)
+            page.summary[kind] = None
+            page.note(f"{kind.upper()} is not estimable. {reason}")
+            if len(show.classes) > 1:
+                page.distrust(page.chapter.notes[-1])
+            return
+        Model.of(kind, made.fits, show.catalog).save(model)
+        if left_out := [name for k, name in enumerate(show.classes) if k not in fitted.kept]:
+            page.note(f"{kind.upper()} leaves out classes with too few rows: {listing(left_out)}.")
+            page.distrust(page.chapter.notes[-1])
+        if made.recipe.stepwise and (kind == "lda" or "lda" not in made.fits.models):
+            _stepwise(page, show, made)
+        _functions(page, show, kind, fitted)
+        if kind == "lda":
+            _canonical(page, show, made, fitted)
+        else:
+            _regions(page, show, fitted)
+        if not made.plain:
+            _corrected(page, show, kind, fitted)
+
+
+def canonical_axes(study: Study, lda: Discriminant) -> Canonical:
+    moments = study.moments[lda.kept].select(lda.columns)
+    return Canonical.of(moments, study.recipe.names(lda.columns), lda.normals.covariances[0])
+
+
+def canonical_labels(axes: Canonical) -> list[str]:
+    return [f"LD{i + 1} ({percent(share)})" for i, share in enumerate(axes.shares[:2])]
+
+
+def _functions(page: Page, show: Display, kind: Kind, model: Discriminant) -> None:
+    classes, features = [show.classes[k] for k in model.kept], show.names(model.columns)
+    functions, quadratic = model.functions(), kind == "qda"
+    page.say(
+        "A row goes to the class whose function is highest"
+        + ("" if model.costs is None else ", once the costs have been weighed")
+        + ": a constant, plus each feature times its coefficient"
+        + (", plus xᵀQx with the class's own matrix Q." if quadratic else ".")
+        + f" The constant includes the log prior. The model is saved as {kind}.json."
+    )
+    page.matrix(
+        f"{kind}_functions",
+        "Priors and classification functions.",
+        ["term", *classes],
+        ["(prior)", "(constant)", *features],
+        np.vstack([model.priors, functions.constants, functions.linear.T]),
+    )
+    fields = {"classes": classes, "features": features, "constants": functions.constants}
+    if functions.quadratic is None:
+        page.summary[kind] = fields | {"coefficients": functions.linear}
+        return
+    page.summary[kind] = fields | {"linear": functions.linear, "quadratic": functions.quadratic}
+    page.matrix(
+        "qda_quadratic",
+        "The matrix Q of each class, which is −½ times its inverse covariance.",
+        ["class", "feature", *features],
+        product(classes, features),
+        functions.quadratic.reshape(-1, len(features)),
+    )
+
+
+def _stepwise(page: Page, show: Display, study: Study) -> None:
+    steps, chosen = select_stepwise(study.moments).history, show.names(study.fits.columns)
+    page.summary["stepwise"] = {"selected": chosen}
+    page.say(
+        f"Stepwise selection kept {len(chosen)} of {len(show.features)} features for all models."
+    )
+    page.table(
+        "stepwise",
+        "Features enter at p < 0.05 and leave at p > 0.10. Each was picked as the best of many, "
+        "so these p-values flatter it; the error rates repeat the selection in every fold.",
+        ["step", "feature", "change", "F", "p", "Wilks' Λ"],
+        (
+            [i, show.features[s.feature], "entered" if s.entered else "removed", s.f, s.p, s.wilks]
+            for i, s in enumerate(steps, 1)
+        ),
+    )
+    page.figure(
+        "stepwise",
+        "The share of the variation that the classes leave unexplained after each step. Where it "
+        "levels off, further features add little.",
+        figures.stepwise_history(
+            [f"{'+' if s.entered else '−'} {show.features[s.feature]}" for s in steps],
+            np.array([s.wilks for s in steps]),
+        ),
+    )
+
+
+def _canonical(page: Page, show: Display, study: Study, model: Discriminant) -> None:
+    axes, features = canonical_axes(study, model), show.names(model.columns)
+    names = [f"LD{i + 1}" for i in range(len(axes.eigenvalues))]
+    page.table(
+        "canonical_axes",
+        "The directions along which the class means differ most, and the share of the difference "
+        "that each carries.",
+        ["axis", "eigenvalue", "canonical correlation", "share"],
+        zip(names, axes.eigenvalues, axes.correlations, axes.shares, strict=True),
+        percent=["share"],
+    )
+    page.matrix(
+        "canonical_coefficients",
+        "Raw coefficients apply to the features as they are, and standardised ones to features of "
+        "unit spread within classes. Structure coefficients are the correlations of the features "
+        "with an axis, and say best what it means.",
+        ["kind", "feature", *names],
+        product(["raw", "standardised", "structure"], features),
+        np.vstack([axes.raw, axes.standardised, axes.structure]),
+    )
+    classes = [show.classes[k] for k in model.kept]
+    caption = "The class means on the canonical axes."
+    page.matrix("canonical_centroids", caption, ["class", *names], classes, axes.centroids)
+
+    def regions(points: Floats) -> Ints:
+        x = axes.centre + points @ (model.normals.covariances[0] @ axes.raw[:, :2]).T
+        return model.kept[model.decide(model.normals.log_likelihoods(Rows.unlabelled(x))).choice]
+
+    centres = np.full((len(show.classes), min(len(names), 2)), np.nan)
+    centres[model.kept] = axes.centroids[:, :2]
+    points = axes.transform(show.rows.x[:, model.columns])[:, :2]
+    panel = figures.Panel(
+        points, show.rows.label, canonical_labels(axes), centres=centres, regions=regions
+    )
+    page.figure(
+        "canonical",
+        "The rows on the canonical axes, with the class centres marked. Shading shows the class "
+        "that LDA gives to each place"
+        + " in the plane of the first two axes" * (len(names) > 2)
+        + f", so a row on another class's ground is misclassified.{show.sampling}",
+        figures.scatter_panels([panel], show.palette),
+    )
+
+
+def _regions(page: Page, show: Display, model: Discriminant) -> None:
+    pair = np.sort(show.telling[np.isin(show.telling, model.columns)][:2])
+    normals = model.normals.marginal(model.columns.searchsorted(pair))
+
+    def regions(points: Floats) -> Ints:
+        return model.kept[model.decide(normals.log_likelihoods(Rows.unlabelled(points))).choice]
+
+    panel = figures.Panel(show.rows.x[:, pair], show.rows.label, show.axes(pair), regions=regions)
+    partial = " from these two features alone; with all of them it knows more"
+    page.figure(
+        "qda_regions",
+        "Shading shows the class that QDA gives to each place"
+        + partial * (len(model.columns) > 2)
+        + f". Its boundaries curve around the more compact class.{show.sampling}",
+        figures.scatter_panels([panel], show.palette),
+    )
+
+
+def _corrected(page: Page, show: Display, kind: Kind, model: Discriminant) -> None:
+    normals, classes = model.normals, [show.classes[k] for k in model.kept]
+    spreads = np.broadcast_to(np.sqrt(variances(normals.covariances)), normals.means.shape)
+    page.matrix(
+        f"{kind}_normals",
+        "The normals behind this model, once outliers or measurement errors have been taken out "
+        "as the settings ask. Compare them with the plain fits above.",
+        ["quantity", "class", *show.names(model.columns)],
+        product(["mean", "standard deviation"], classes),
+        np.vstack([normals.means, spreads]),
+    )

@@ -1,0 +1,266 @@
+"""The chapter on how often each model is wrong, and on the rows that look wrong themselves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mvpipe import figures
+from mvpipe.catalog.manifest import Manifest
+from mvpipe.stages import store, verdicts
+from mvpipe.stages.bootstrap import Tally
+from mvpipe.stages.chapter import Page, writing
+from mvpipe.stages.display import palette
+from mvpipe.stages.phrases import count, level, percent
+from mvpipe.stages.scoring import LISTED, Findings, Suspicion
+from mvpipe.stats import suspects
+from mvpipe.stats.bootstrap import BootstrapRates
+from mvpipe.stats.confusion import Confusion, Rates, guessing_risk, normal_theory_errors
+from mvpipe.stats.discriminant import Discriminant, Kind
+from mvpipe.stats.study import Assessment, Method, Study
+
+METHODS: dict[Method, str] = {
+    "apparent": "apparent",
+    "jackknife": "jackknife",
+    "tenfold": "10-fold",
+    "split_half": "split-half",
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """All estimates for one model, among its own classes. `rates` go by the name that is shown."""
+
+    model: Discriminant
+    classes: list[str]
+    confusions: dict[Method, Confusion]
+    rates: dict[str, Rates]
+    bootstrap: BootstrapRates | None
+
+
+def describe(
+    *,
+    manifest: Path,
+    study: Path,
+    assessments: Sequence[Path],
+    tallies: Sequence[Path] = (),
+    formats: list[str],
+    chapter: Path,
+) -> None:
+    catalog: Manifest = store.load(manifest)
+    made: Study = store.load(study)
+    findings: Findings = store.gather(assessments)
+    out_of_bag: dict[Kind, Tally] = store.gather(tallies) or {}
+    title = "Error rates" if made.fits.models else "Outliers"
+    with writing(chapter, "errors", title, formats) as page:
+        if made.fits.models:
+            page.say(
+                "The apparent rate tests a model on the rows that it was fitted to, and flatters "
+                "it. Every other method tests each row on a fit that has not seen it. Read the "
+                "rates class by class: a rare class can be lost whole with no dent in the total."
+            )
+            if not made.closed_form:
+                page.note(
+                    "The jackknife and the bootstrap have no closed form with shrinkage, stepwise "
+                    "selection, robust fits or measurement errors. The 10-fold rate repeats those "
+                    "steps inside each fold."
+                )
+            records = {
+                kind: _record(page, made, kind, findings.assessment, out_of_bag.get(kind))
+                for kind in made.fits.models
+            }
+            _figures(page, catalog, made, findings.assessment, records)
+            _tables(page, records)
+            verdicts.conclude(page, catalog, made, findings.assessment)
+        _suspects(page, catalog, made, findings.suspicion)
+
+
+def _record(page: Page, study: Study, kind: Kind, seen: Assessment, tally: Tally | None) -> Record:
+    model, name = study.fits.models[kind], kind.upper()
+    confusions = {
+        method: seen.confusions[kind, method].among(model.kept)
+        for method in METHODS
+        if (kind, method) in seen.confusions
+    }
+    rates = {METHODS[m]: c.rates(model.priors, model.costs) for m, c in confusions.items()}
+    fields: dict[str, object] = {"jackknife": None, "bootstrap": None}
+    fields |= {method: confusion.matrix for method, confusion in confusions.items()}
+    fields["undecided"] = {method: c.undecided for method, c in confusions.items()}
+    fields["errors"] = {m: rates[METHODS[m]].overall for m in confusions}
+    fields["class_errors"] = {m: rates[METHODS[m]].errors.value for m in confusions}
+    if undecided := {METHODS[m]: n for m, c in confusions.items() if (n := c.undecided.sum())}:
+        page.note(
+            f"{name} cannot be fitted without some rows, which count as errors: "
+            + ", ".join(f"{n:,.0f} ({method})" for method, n in undecided.items())
+            + "."
+        )
+
+    bootstrap = None
+    if tally and tally.regular.any():
+        bootstrap = BootstrapRates.of(model, confusions["apparent"], tally.choices, tally.regular)
+        rates |= {
+            "out-of-bag": bootstrap.out_of_bag,
+            ".632": bootstrap.rates_632,
+            ".632+": bootstrap.rates_632plus,
+        }
+        names = "replicates singular error_out_of_bag error_632 error_632plus class_errors_632plus"
+        fields["bootstrap"] = {field: getattr(bootstrap, field) for field in names.split()}
+    if tally and not tally.regular.all():
+        page.note(
+            f"{name} cannot be fitted to {(~tally.regular).sum()} of the {len(tally.regular)} "
+            "bootstrap replicates, which lack rows of a small class. They are left out."
+        )
+    page.summary[kind] = fields
+    return Record(
+        model, [study.recipe.classes[k] for k in model.kept], confusions, rates, bootstrap
+    )
+
+
+def _figures(
+    page: Page, catalog: Manifest, study: Study, seen: Assessment, records: dict[Kind, Record]
+) -> None:
+    method = verdicts.best_method(study)
+    matrices = {kind.upper(): seen.confusions[kind, method].matrix for kind in records}
+    page.figure(
+        "confusion",
+        f"Where the rows of each class go, by the {METHODS[method]} method. Numbers count rows, "
+        "and shading is the share of the true class, so a good model is dark on the diagonal."
+        + " These counts ignore the weights; the rates do not."
+        * bool(catalog.weight),
+        figures.confusion_maps(matrices, palette(catalog)),
+    )
+
+    def dots(record: Record, rates: Rates) -> figures.Rates:
+        values = np.full((3, len(catalog.classes)), np.nan)
+        values[:, record.model.kept] = [rates.errors.value, *rates.errors.bounds()]
+        return figures.Rates(*values)
+
+    shown = ("apparent", "jackknife", "10-fold", ".632+")
+    page.figure(
+        "error_rates",
+        "The share of each class that is misclassified, with 95% intervals. An apparent rate well "
+        "to the left of the others is a sign of overfitting.",
+        figures.error_rates(
+            {
+                kind.upper(): {name: dots(r, r.rates[name]) for name in shown if name in r.rates}
+                for kind, r in records.items()
+            },
+            palette(catalog),
+        ),
+    )
+
+
+def _tables(page: Page, records: dict[Kind, Record]) -> None:
+    overall, by_class, cells = [], [], []
+    for kind, record in records.items():
+        name, model = kind.upper(), record.model
+        for method, rates in record.rates.items():
+            value = rates.overall
+            if method == ".632+" and record.bootstrap:
+                value = record.bootstrap.error_632plus
+            low, high = rates.overall_bounds()
+            overall.append([name, method, value, min(low, value), max(high, value)])
+            rows = zip(record.classes, rates.errors.value, *rates.errors.bounds(), strict=True)
+            by_class += [[name, method, *row] for row in rows]
+        if kind == "lda" and len(model.kept) == 2:
+            theory = normal_theory_errors(
+                model.normals.separations[0, 1], model.priors, model.costs
+            )
+            loss = 1 - np.eye(2) if model.costs is None else model.costs
+            risks = loss.diagonal() * (1 - theory) + loss[[0, 1], [1, 0]] * theory
+            page.summary[kind]["normal_theory"] = model.priors @ risks
+            overall.append([name, "normal theory", model.priors @ risks, None, None])
+            by_class += [
+                [name, "normal theory", *row, None, None]
+                for row in zip(record.classes, theory, strict=True)
+            ]
+        overall.append(
+            [
+                name,
+                "always guessing one class",
+                guessing_risk(model.priors, model.costs),
+                None,
+                None,
+            ]
+        )
+        for method, confusion in record.confusions.items():
+            chosen = [*record.classes, "(undecided)"]
+            cells += [
+                [
+                    name,
+                    METHODS[method],
+                    record.classes[j],
+                    chosen[k],
+                    confusion.counts[j, k],
+                    confusion.weights[j, k],
+                ]
+                for j, k in np.argwhere(confusion.counts)
+            ]
+    limits, costly = (
+        ["95% low", "95% high"],
+        any(r.model.costs is not None for r in records.values()),
+    )
+    page.table(
+        "class_errors",
+        "The share of each class that is misclassified, by every method.",
+        ["model", "method", "class", "error", *limits],
+        by_class,
+        percent=["error", *limits],
+    )
+    measure = "mean cost" if costly else "error"
+    page.table(
+        "overall_errors",
+        f"The {measure} over all classes, mixed as the priors say. A model is of use only as far "
+        "as it beats guessing.",
+        ["model", "method", measure, *limits],
+        overall,
+        percent=[] if costly else [measure, *limits],
+    )
+    page.file(
+        "confusions", ["model", "method", "true class", "chosen class", "rows", "weight"], cells
+    )
+
+
+def _suspects(page: Page, catalog: Manifest, study: Study, suspicion: Suspicion) -> None:
+    if not (study.fits.models or study.fits.shells):
+        page.note("No row can be judged an outlier, as no class has a regular covariance.")
+        return
+    classes, (mislabelled, atypical) = catalog.classes, suspicion.counts
+    page.summary["suspects"] = {"mislabelled": mislabelled, "atypical": atypical}
+    how = (
+        "with the row left out of the fit" if study.closed_form else "on fits that left the row out"
+    )
+    odd = f"{count(atypical.sum())} lie outside the {level(1 - suspects.ATYPICAL_TYPICALITY)} shell of their class"
+    chance = (
+        f"normal classes would put {catalog.rows.fitted * suspects.ATYPICAL_TYPICALITY:,.1f} there"
+    )
+    page.say(
+        f"Judged {how}, {odd}, where {chance}."
+        + f" {count(mislabelled.sum())} have a posterior under {level(suspects.MISLABELLED_POSTERIOR)} for their "
+        "own class, and may be wrongly labelled." * bool(study.fits.models)
+    )
+    if not study.fits.models:
+        page.find(f"Outliers: {odd}; {chance}.")
+    worst = suspicion.worst.sort(
+        suspicion.worst["label"] != catalog.target, "place", maintain_order=True
+    )
+    if len(worst):
+        page.table(
+            "suspects",
+            f"Rows to check, those of {classes[catalog.target]} first: up to {LISTED} of a class "
+            "for each reason. Typicality is the chance that a new member lies farther out.",
+            [catalog.id, "class", "looks", "given to", "posterior of own class", "typicality"],
+            (
+                [
+                    row["id"],
+                    classes[row["label"]],
+                    " and ".join(reason for reason in ("mislabelled", "atypical") if row[reason]),
+                    classes[row["choice"]] if row["choice"] >= 0 else None,
+                    row["posterior"],
+                    row["typicality"],
+                ]
+                for row in worst.iter_rows(named=True)
+            ),
+            plain=[catalog.id],
+        )

@@ -1,0 +1,235 @@
+"""The chapter on the halo, and halo.csv."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mvpipe import figures
+from mvpipe.catalog.parts import scan_part
+from mvpipe.errors import NotEstimableError
+from mvpipe.stages import store
+from mvpipe.stages.chapter import Page, writing
+from mvpipe.stages.display import Display
+from mvpipe.stages.halo_search import CANDIDATE, MEMBER, OTHER, Find, check_columns, halo_rules
+from mvpipe.stages.phrases import count, level, percent
+from mvpipe.stages.tables import write_frames
+from mvpipe.stats.halo import RULES, HaloRules, Rule
+from mvpipe.stats.pca import Components
+from mvpipe.stats.rows import Floats, Ints, Rows
+
+# Candidates are sorted in runs of about this many cells, so that any number of them fit in memory.
+SORTED_CELLS = 2**24
+LISTED = 20
+
+
+def describe(
+    *,
+    manifest: Path,
+    population: Path,
+    study: Path,
+    candidates: Sequence[Path],
+    finds: Sequence[Path],
+    halo: dict[str, Any],
+    formats: list[str],
+    table: Path,
+    chapter: Path,
+) -> None:
+    show, rule = Display(manifest, population), halo["rule"]
+    catalog, target = show.catalog, show.classes[show.catalog.target]
+    rules = halo_rules(store.load(study), catalog, halo["level"])[0]
+    found: Find = store.gather(finds)
+    rows = pl.concat([scan_part(path) for path in candidates])
+    distance = pl.nth(len({catalog.id, *show.features}))
+    write_frames(_nearest_first(rows, distance), table)
+    with writing(chapter, "halo", f"The halo of {target}", formats) as page:
+        page.summary["halo"] = {"rule": rule, "count": None}
+        if not found.outside:
+            page.chapter.notes.append("There is no halo, as every row is in the target class.")
+            return
+        try:
+            rules.model(rule)
+        except NotEstimableError as error:
+            page.note(f"There is no halo. {error}")
+            page.distrust(page.chapter.notes[-1])
+            return
+        _count(page, show, rules, rule, found, rows.select(pl.nth(-1)).collect().to_series())
+        if found.picked[rule]:
+            _list(page, show, rows.sort(distance, maintain_order=True).head(LISTED).collect())
+            _portray(page, show, found.portrait.rows)
+            _check(page, show, found.portrait.rows)
+
+
+def _nearest_first(rows: pl.LazyFrame, distance: pl.Expr) -> Iterator[pl.DataFrame]:
+    distances = rows.select(distance).collect().to_series().sort()
+    run = max(SORTED_CELLS // len(rows.collect_schema()), 1)
+    edges = [-np.inf, *distances[run::run], np.inf]
+    for low, high in zip(edges, edges[1:], strict=False):
+        inside = distance.is_between(low, high, closed="left")
+        yield rows.filter(inside).collect().sort(distance, maintain_order=True)
+
+
+def _count(
+    page: Page, show: Display, rules: HaloRules, rule: Rule, found: Find, shares: pl.Series
+) -> None:
+    target, picked = show.classes[rules.target], found.picked[rule]
+    meanings = {
+        "shell": f"lie within the {level(rules.level)} shell of {target}"
+        + ", where it is denser than any other class" * (len(show.classes) > 1),
+        "lda": f"are given to {target} by LDA",
+        "qda": f"are given to {target} by QDA",
+        "nearer": f"lie nearer to the centre of {target} than to any other, under the pooled covariance",
+    }
+    fields = {"rule": rule, "count": picked, "level": rules.level, "rules": found.picked}
+    text = (
+        f"The halo holds {count(picked)}, or {percent(picked / found.outside)} of the "
+        f"{found.outside:,} outside {target}: those that {meanings[rule]}."
+    )
+    if rule == "shell" and len(show.classes) > 1:
+        chance = rules.expected_by_chance(np.array(show.catalog.counts), show.population.seed)
+        fields["expected_by_chance"] = chance
+        text += (
+            f" The other classes' fits would put {chance:,.{int(chance < 10)}f} there by chance."
+        )
+        if picked and chance > picked / 2:
+            page.distrust(
+                "The other classes' own tails can account for most of the halo, so being in it is "
+                f"weak evidence that a row belongs to {target}."
+            )
+    if picked and not shares.has_nulls():
+        fields["stable"] = stable = int((shares >= 0.9).sum())
+        text += f" At least 90% of the bootstrap replicates keep {stable:,} of them."
+    page.summary["halo"] = fields
+    page.find(text)
+    page.say(f"{text} They are in halo.csv, nearest first.")
+    page.table(
+        "halo_rules",
+        f"How many rows each rule picks. This analysis uses {rule}.",
+        ["rule", "rows outside the target that", "rows", "share"],
+        (
+            [
+                name,
+                meanings[name],
+                *(
+                    [n, n / found.outside]
+                    if (n := found.picked.get(name)) is not None
+                    else [None, None]
+                ),
+            ]
+            for name in RULES
+        ),
+        percent=["share"],
+    )
+
+
+def _list(page: Page, show: Display, nearest: pl.DataFrame) -> None:
+    own = len({show.catalog.id, *show.features})
+    typicality = f"typicality_{show.classes[show.catalog.target]}"
+    names = [*nearest.columns[: min(own, 7)], *nearest.columns[own : own + 2]]
+    names += [name for name in (typicality, nearest.columns[-1]) if name in nearest.columns[own:]]
+    page.table(
+        "halo_nearest",
+        "The nearest candidates. The bootstrap share is that of the replicates whose own fit would "
+        "also pick the row.",
+        names,
+        zip(*(nearest[name] for name in names), strict=True),
+        percent=[names[-1]],
+        plain=[show.catalog.id],
+    )
+
+
+def _labels(show: Display, rows: Rows) -> Ints:
+    return np.array([show.catalog.target, figures.HALO, figures.REST])[rows.label]
+
+
+def _portray(page: Page, show: Display, portrait: Rows) -> None:
+    """Members against candidates, with the other rows that fall among them as a background."""
+    p, order = len(show.features), show.order
+    rows = portrait.select(np.arange(p))
+    rows = rows.where(np.isfinite(rows.x).all(axis=1))
+    close = rows.where(rows.label != OTHER)
+    label = _labels(show, close)
+    page.figure(
+        "halo_scatter",
+        "Members and halo in each pair of features. Candidates that share the members' clump in "
+        "every panel are the likeliest.",
+        figures.scatter_matrix(close.x[:, order], label, show.axes(order), show.palette, most=4),
+    )
+    if p == 1:
+        return
+    with page.unless_not_estimable("The halo's principal components"):
+        own = Components.of(show.moments[show.catalog.target], scale=True)
+        every = Components.of(show.moments.total(), scale=True)
+        panels = [
+            figures.Panel(
+                every.transform(rows.x, 2),
+                _labels(show, rows),
+                ["PC1", "PC2"],
+                "Components of all rows",
+            ),
+            figures.Panel(
+                own.transform(close.x, 2), label, ["PC1", "PC2"], "Components of the members"
+            ),
+        ]
+        page.figure(
+            "halo_components",
+            "Members and halo on principal components: among the other rows, and close up along "
+            "the directions in which the members themselves spread most.",
+            figures.scatter_panels(panels, show.palette),
+        )
+    page.figure(
+        "halo_andrews_curves",
+        "Andrews curves of members and halo. A candidate whose curve leaves the members' band "
+        "anywhere differs from them in some combination of features.",
+        show.andrews_curves(close.x, label),
+    )
+    page.figure(
+        "halo_parallel_coordinates",
+        "Members and halo across the standardised features. This shows in which feature a "
+        "candidate strays.",
+        show.parallel_coordinates(close.x, label),
+    )
+
+
+def _check(page: Page, show: Display, portrait: Rows) -> None:
+    """Whether the halo resembles the members in columns that had no part in choosing it."""
+    names, values = check_columns(show.catalog), portrait.x[:, len(show.features) :].T
+    checks = []
+    for name, column in zip(names, values, strict=True):
+        groups = [
+            column[(portrait.label == g) & ~np.isnan(column)] for g in (MEMBER, CANDIDATE, OTHER)
+        ]
+        if all(map(len, groups)):
+            low, high = np.quantile(groups[0], [0.025, 0.975])
+            checks.append([name, low, high, *(_within(group, low, high) for group in groups[1:])])
+    if not checks:
+        return
+    checks.sort(key=lambda check: check[-1])
+    shares = ["halo within", "other rows within"]
+    page.table(
+        "halo_checks",
+        "An independent check, on columns that were not features: the range that holds 95% of the "
+        "members, and the share of the halo and of the other rows in it. A true halo resembles "
+        "the members more than the other rows do.",
+        ["column", "members from", "to", *shares],
+        checks,
+        percent=shares,
+    )
+    panels = [
+        figures.Panel(
+            values[names.index(name)][:, None], _labels(show, portrait), [show.axis(name)]
+        )
+        for name, *_ in checks
+    ]
+    page.figure(
+        "halo_checks",
+        "Members, halo and other rows in columns that were not features, from the one that sets "
+        "the members apart best.",
+        figures.scatter_panels(panels, show.palette, most=6),
+    )
+
+
+def _within(values: Floats, low: float, high: float) -> float:
+    return float(((values >= low) & (values <= high)).mean())

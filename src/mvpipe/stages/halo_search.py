@@ -1,0 +1,161 @@
+"""The pass that finds the halo's candidates, and counts the replicates that keep each."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from mvpipe.catalog.manifest import Manifest
+from mvpipe.errors import NotEstimableError
+from mvpipe.model.columns import beside, class_series, score_columns
+from mvpipe.stages import store
+from mvpipe.stages.blocks import Block, named_blocks
+from mvpipe.stages.bootstrap import replicate_moments
+from mvpipe.stages.tables import write_frames
+from mvpipe.stats.halo import RULES, HaloRules, Rule
+from mvpipe.stats.passes import Additive, each, merge
+from mvpipe.stats.rows import Floats, Rows
+from mvpipe.stats.sample import draw, entrants
+from mvpipe.stats.scores import Scores
+
+# The groups of a portrait, the rows that it keeps of each, and the most columns that it checks.
+MEMBER, CANDIDATE, OTHER = range(3)
+PORTRAYED, CHECKS = 2000, 12
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """A seeded sample of members, candidates and other rows: features, then `check_columns`."""
+
+    rows: Rows
+    seed: int
+
+    def __add__(self, other: Self) -> Self:
+        rows = Rows.concatenate([self.rows, other.rows])
+        return type(self)(draw(rows, np.full(3, PORTRAYED), self.seed), self.seed)
+
+
+@dataclass(frozen=True)
+class Find(Additive):
+    """How many rows lie outside the target, and how many of them each rule picks."""
+
+    outside: int
+    picked: dict[Rule, int]
+    portrait: Portrait
+
+
+def check_columns(catalog: Manifest) -> tuple[str, ...]:
+    return catalog.checks[:CHECKS]
+
+
+def halo_rules(study: Any, catalog: Manifest, level: float) -> tuple[HaloRules, list[Rule]]:
+    """The rules, and those of them that the fits support."""
+    rules, usable = HaloRules(study.fits, study.recipe, catalog.target, level), []
+    for rule in RULES:
+        with suppress(NotEstimableError):
+            rules.model(rule)
+            usable.append(rule)
+    return rules, usable
+
+
+def search(
+    *,
+    manifest: Path,
+    part: Path,
+    shard: int,
+    study: Path,
+    refits: Path | None = None,
+    halo: dict[str, Any],
+    candidates: Path,
+    find: Path,
+) -> None:
+    """`candidates` gets the rows of halo.csv, in catalog order."""
+    catalog: Manifest = store.load(manifest)
+    made = store.load(study)
+    rule, seed = halo["rule"], made.seed
+    rules, usable = halo_rules(made, catalog, halo["level"])
+    fits, checks = made.fits, check_columns(catalog)
+    del made
+
+    def sift(block: Block) -> tuple[Rows, pl.DataFrame, Find]:
+        outside = np.flatnonzero(block.classes != catalog.target)
+        scores = Scores.of(fits.models, fits.shells, block.rows[outside])
+        passing = {name: outside[rules.passes(name, scores)] for name in usable}
+        at = passing.get(rule, outside[:0])
+        group = np.where(block.classes == catalog.target, MEMBER, OTHER)
+        group[at] = CANDIDATE
+        members = catalog.counts[catalog.target]
+        sizes = np.array([members, 0, sum(s.rows for s in catalog.shards) - members])
+        portrait = _portrait(block, group, sizes, checks, seed)
+        found = Find(len(outside), {name: len(index) for name, index in passing.items()}, portrait)
+        return block.rows[at], _table(catalog, rules, block, at), found
+
+    # The replicates of a wide table do not all fit in memory, so the candidates wait on disk.
+    candidates.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=candidates.parent) as folder:
+        spool, found = [], None
+        columns = [*catalog.features.names, *checks]
+        for rows, table, more in each(sift, named_blocks(catalog, shard, part, columns)):
+            found = merge([found, more])
+            if len(rows) or not spool:
+                spool.append(Path(folder, str(len(spool))))
+                store.save((rows, table), spool[-1])
+        shares = _shares(rules, rule, refits if rule in usable else None, spool)
+        write_frames(_with_shares(spool, shares), candidates)
+    store.save(found, find)
+
+
+def _portrait(
+    block: Block, group: Any, sizes: Floats, checks: tuple[str, ...], seed: int
+) -> Portrait:
+    rows = entrants(Rows(block.rows.x, group, block.rows.position), sizes, PORTRAYED, seed)
+    rows = draw(rows, np.full(3, PORTRAYED), seed)
+    at = rows.positions - block.rows.position[0] if len(rows) else rows.positions
+    extra = [block.table[name].gather(at).cast(pl.Float64).to_numpy() for name in checks]
+    return Portrait(Rows(np.column_stack([rows.x, *extra]), rows.label, rows.positions), seed)
+
+
+def _table(catalog: Manifest, rules: HaloRules, block: Block, at: Any) -> pl.DataFrame:
+    fits, rows = rules.fits, block.rows[at]
+    scores = Scores.of(fits.models, fits.shells, rows)
+    columns = [class_series("true_class", block.classes[at], catalog.classes)]
+    columns += score_columns(scores, fits.shells, catalog.classes)
+    measured = [(v.model, v.measures) for v in scores.verdicts.values()]
+    distance = np.zeros(len(rows))
+    for model, measures in (*measured, (fits.shells, scores.shell_measures)):
+        if model and measures and catalog.target in model.kept:  # the last of them counts
+            distance = measures.distance_squared[model.kept.tolist().index(catalog.target)]
+    own = pl.DataFrame(
+        [
+            block.table[name].gather(at)
+            for name in dict.fromkeys([catalog.id, *catalog.features.names])
+        ]
+    )
+    return beside(own, [pl.Series("distance_squared", distance), *columns])
+
+
+def _shares(
+    rules: HaloRules, rule: Rule, refits: Path | None, spool: list[Path]
+) -> list[Floats | None]:
+    """For each spooled block, the share of the replicates that keep each of its rows."""
+    votes, replicates = [None] * len(spool), 0
+    for _, moments in replicate_moments(refits) if refits else ():
+        jury = rules.jury(rule, moments)
+        counts = each(jury.votes, (store.load(path)[0] for path in spool))
+        votes, replicates = (
+            [merge(pair) for pair in zip(votes, counts, strict=True)],
+            replicates + len(jury),
+        )
+    return [count / replicates if replicates and count is not None else None for count in votes]
+
+
+def _with_shares(spool: list[Path], shares: list[Floats | None]) -> Iterator[pl.DataFrame]:
+    for path, share in zip(spool, shares, strict=True):
+        table = store.load(path)[1]
+        values = np.full(len(table), np.nan) if share is None else share
+        yield beside(table, [pl.Series("bootstrap_share", values, nan_to_null=True)])

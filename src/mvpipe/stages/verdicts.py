@@ -1,0 +1,90 @@
+"""What the error rates mean, in the sentences that open the report."""
+
+from contextlib import suppress
+
+from mvpipe.catalog.manifest import Manifest
+from mvpipe.errors import NotEstimableError
+from mvpipe.stages.chapter import Page
+from mvpipe.stages.phrases import count, number, p_value, percent
+from mvpipe.stats.confusion import Confusion, Rates, guessing_risk
+from mvpipe.stats.discriminant import Kind
+from mvpipe.stats.significance import box_m
+from mvpipe.stats.study import Assessment, Method, Study
+
+
+def best_method(study: Study) -> Method:
+    return "jackknife" if study.closed_form else "tenfold"
+
+
+def conclude(page: Page, catalog: Manifest, study: Study, assessment: Assessment) -> None:
+    """Models are compared on all classes, so one that leaves a class out is wrong on all of it."""
+    recipe, method = study.recipe, best_method(study)
+    confusions = {kind: assessment.confusions[kind, method] for kind in study.fits.models}
+    rates = {kind: c.rates(recipe.priors, recipe.costs) for kind, c in confusions.items()}
+    best, *others = sorted(rates, key=lambda kind: round(rates[kind].overall, 12))
+    clear = all(rates[other].overall > rates[best].overall_bounds()[1] for other in others)
+    guessing = guessing_risk(recipe.priors, recipe.costs)
+    measure, amount = ("error", percent) if recipe.costs is None else ("mean cost", number)
+    page.summary["best"] = best
+
+    for kind in (best, *others):
+        page.find(f"{kind.upper()} {_catch(catalog, confusions[kind])}.")
+    rivals = "".join(f"{amount(rates[other].overall)} for {other.upper()} and " for other in others)
+    lead = (
+        ""
+        if not others
+        else f"{best.upper()} does best. "
+        if clear
+        else "LDA and QDA do about equally well. "
+    )
+    page.find(
+        f"{lead}On rows that it has not seen ({'jackknife' if study.closed_form else '10-fold'}), "
+        f"{best.upper()} has an overall {measure} of {amount(rates[best].overall)}, against "
+        f"{rivals}{amount(guessing)} for always guessing one class."
+    )
+
+    for kind, rate in rates.items():
+        _warn_of_accuracy(page, catalog, kind, confusions[kind], rate)
+    if rates[best].overall_bounds()[1] >= guessing:
+        page.distrust("Overall, no model is clearly better than always guessing one class.")
+    if best == "qda" and others and clear:
+        _recommend_qda(page, study)
+
+
+def _catch(catalog: Manifest, confusion: Confusion) -> str:
+    target = catalog.target
+    found, name = confusion.matrix[target, target], catalog.classes[target]
+    false = confusion.matrix[:, target].sum() - found
+    share = percent(confusion.shares[target, target]) + " by weight" * bool(catalog.weight)
+    how_many = f"{found:,.0f}" if found else "none"
+    return (
+        f"finds {how_many} of the {count(catalog.counts[target])} of {name}{f' ({share})' * bool(found)}, "
+        f"and takes {count(false, 'other row') if false else 'no other row'} for {name}"
+    )
+
+
+def _warn_of_accuracy(
+    page: Page, catalog: Manifest, kind: Kind, confusion: Confusion, rates: Rates
+) -> None:
+    accuracy = 1 - rates.priors @ rates.errors.value
+    recall, name = confusion.shares[catalog.target, catalog.target], catalog.classes[catalog.target]
+    if recall < 0.5 and accuracy > 0.75:
+        page.distrust(
+            f"{kind.upper()} is {percent(accuracy)} accurate overall, yet it finds "
+            f"{f'only {percent(recall)}' if recall else 'no member'} of {name}. Its accuracy "
+            "comes from the other classes, so do not judge it by that."
+        )
+
+
+def _recommend_qda(page: Page, study: Study) -> None:
+    qda, recipe = study.fits.models["qda"], study.recipe
+    with suppress(NotEstimableError):
+        classes = [recipe.classes[k] for k in qda.kept]
+        test = box_m(
+            study.moments[qda.kept].select(qda.columns), classes, recipe.names(qda.columns)
+        )
+        if test.p < 0.01:
+            page.distrust(
+                f"The classes' covariances differ (Box's M, {p_value(test.p)}), and LDA assumes "
+                "that they do not, so use QDA."
+            )
