@@ -1,3 +1,3 @@
 from mvpipe.stages.job import run
 
-run("explore.survey", snakemake)
+run("survey.survey", snakemake)

@@ -1,3 +1,3 @@
 from mvpipe.stages.job import run
 
-run("halo.search", snakemake)
+run("halo_search.search", snakemake)

@@ -1,3 +1,3 @@
 from mvpipe.stages.job import run
 
-run("pca.project", snakemake)
+run("pca_scores.project", snakemake)

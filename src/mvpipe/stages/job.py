@@ -47,7 +47,7 @@ class Event:
 
 
 def run(stage: str, snakemake: Any) -> NoReturn:
-    """Call `stage`, such as "halo.search", with the rule's named inputs, outputs and settings.
+    """Call `stage`, such as "fitting.count", with the rule's named inputs, outputs and settings.
 
     The stage goes by name since Polars fixes its number of threads when it is imported.
     """
