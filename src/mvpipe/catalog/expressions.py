@@ -86,6 +86,8 @@ class Expression:
         try:
             query = pl.SQLContext(rows=rows).execute(f"SELECT *, ({self.sql}) AS value FROM rows")
             values = query.select("value").collect(engine="in-memory").to_series()
+            if values.dtype == pl.Int128:  # from ids; Arrow has no such type
+                values = values.cast(pl.Int64)
         except pl.exceptions.PolarsError as error:
             problem = str(error).splitlines()[0].rstrip(".")
             for i, name in enumerate(names):

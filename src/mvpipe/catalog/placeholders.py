@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import polars as pl
 
 from mvpipe.catalog.expressions import raw_columns
 from mvpipe.catalog.features import Features
@@ -30,6 +31,20 @@ def check_placeholders(plan: Plan, survey: Survey, features: Features) -> None:
         for name in dict.fromkeys([*behind, used]):
             if name in extremes and name not in plan.ranged and _suspect(extremes[name]).any():
                 _check(plan, survey, name, used)
+
+
+def stray_placeholder(cells: pl.Series, low: float, high: float) -> str | None:
+    """A suspect value far outside both the other cells and the range that they had before."""
+    if not cells.dtype.is_numeric() or cells.null_count() == len(cells):
+        return None
+    ends = np.array([cells.min(), cells.max()], float)
+    if not (suspects := ends[_suspect(ends)]).size:
+        return None
+    values = cells.cast(pl.Float64).to_numpy()
+    rest = values[~_suspect(values) & np.isfinite(values)]
+    low, high = rest.min(initial=low), rest.max(initial=high)
+    far = (value for value in suspects if max(low - value, value - high) > high - low)
+    return next((f"{value:.{7 if cells.dtype == pl.Float32 else 15}g}" for value in far), None)
 
 
 def _suspect(values: Floats | tuple[float, float]) -> Flags:

@@ -1,7 +1,7 @@
 """What every file format provides: a table that can be split into spans and read in chunks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,6 +47,10 @@ class Source(ABC):
     format: str
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+
+    def narrowed(self, names: Collection[str]) -> "Source":
+        """The same table with at least these columns, and no others if that saves work."""
+        return self
 
     @abstractmethod
     def split(self, rows: int) -> list[Span]:

@@ -42,6 +42,12 @@ class TypedSource(Source):
     missing: tuple[str, ...]
     angles: dict[int, pl.Expr]
 
+    def narrowed(self, names: Collection[str]) -> Source:
+        kept = {n: c for n, c in zip(self.kept, self.columns, strict=True) if c.name in names}
+        masks = {number: mask for number, mask in self.masks.items() if number in kept}
+        narrow = replace(self, columns=tuple(kept.values()), kept=tuple(kept), masks=masks)
+        return narrow if kept else self
+
     def split(self, rows: int) -> list[Span]:
         total = self.stored.rows or 0
         count = max(1, -(-total // rows))
