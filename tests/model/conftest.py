@@ -1,8 +1,8 @@
+import ingested
 import numpy as np
 import polars as pl
 import pytest
 
-import ingested
 from mvpipe.model import Model, load_model
 from mvpipe.stats.discriminant import Recipe
 from mvpipe.stats.moments import Moments

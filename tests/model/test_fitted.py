@@ -90,7 +90,7 @@ def test_the_placeholders_of_the_run_are_gaps(fit, stars):
 def test_features_that_stepwise_dropped_are_not_needed(fit, stars):
     stars = stars.with_columns(noise=np.tile([1.0, -1.0], 180))
     model = fit(stars, features=["noise", "x", "z"], recipe={"stepwise": True})
-    assert model.predict(stars["x", "z"]).equals(fit(stars, features=["x", "z"]).predict(stars))
+    assert_frame_equal(model.predict(stars["x", "z"]), fit(stars["x", "z", "kind"]).predict(stars))
     empty = fit(stars, features=["noise"], recipe={"stepwise": True}).predict(stars["star",])
     assert empty["qda_class"].to_list() == ["field"] * 360
 

@@ -120,13 +120,14 @@ class Model:
         saved = self.document.shells
         return None if saved is None else Shells(*self._normals(saved), np.array(saved.sizes))
 
-    def predict(self, table: Any) -> pl.DataFrame:
+    def predict(self, table: Any, *, where: str = "The table") -> pl.DataFrame:
         """Scores of a polars or pandas frame of raw columns, or of a mapping that is one row.
 
-        The first column is the id or, where the table has none, the number of the row.
+        The first column is the id or, where the table has none, the number of the row. `where`
+        names the table in error messages.
         """
         frame = as_frame(table, self.intake)
-        intake = self.intake(frame.columns)
+        intake = self.intake(frame.columns, where)
         frame = intake.without_placeholders(frame)
         scores = each(lambda block: self.score(intake, *block), intake.blocks(frame))
         return beside(intake.ids(frame).to_frame(), pl.concat(scores).get_columns())

@@ -77,14 +77,14 @@ class Intake:
                 )
 
     def without_placeholders(self, table: pl.DataFrame) -> pl.DataFrame:
-        """A table in memory as a file is read: null for NaN and for the model's `missing` values."""
+        """A table in memory as a file is read: null for NaN and for the model's `missing`."""
         columns = []
         for name in self.columns:
             cells = table[name]
             if cells.dtype.is_nested() or cells.dtype == pl.Object:
                 raise MvpipeError(f"{self.where}: {name} does not hold one value in each row.")
             columns.append(tidy(cells, tidy_dtype(cells.dtype), self.document.missing)[0])
-        return pl.DataFrame(columns, height=len(table))
+        return pl.DataFrame(columns or None, height=len(table))
 
     def blocks(self, table: pl.DataFrame, start: int = 0) -> Iterator[tuple[int, pl.DataFrame]]:
         """One or more slices that are safe to score at once, with the count of rows before each."""
@@ -120,18 +120,26 @@ class Intake:
                 fine = cells.is_null() | values.is_nan() | values.is_between(low, high)
                 for row in (~fine.fill_null(False)).arg_true()[:1]:
                     raise MvpipeError(
-                        f'{self.where}, row {start + row + 1}, column {name}: "{cells[row]}" cannot '
-                        f"be {what}.\nFix the cell or, if it stands for a gap, list it as missing."
+                        f'{self.where}, row {start + row + 1}, column {name}: "{cells[row]}" '
+                        f"cannot be {what}.\nFix it or, if it stands for a gap, list it as missing."
                     )
             columns.append(values.alias(name))
-        return pl.DataFrame(columns, height=len(table))
+        return pl.DataFrame(columns or None, height=len(table))
 
     def _derive(
         self, table: pl.DataFrame, inputs: dict[str, str], wanted: list[str]
     ) -> pl.DataFrame:
         raw = [table[column].alias(name) for name, column in inputs.items()]
-        table = pl.DataFrame(raw, height=len(table))
-        return apply_derive(table, steps_behind(wanted, self.document.derive))
+        table = pl.DataFrame(raw or None, height=len(table))
+        steps = steps_behind(wanted, self.document.derive)
+        try:
+            return apply_derive(table, steps)
+        except MvpipeError as error:
+            # Ids are read as text, to keep their digits, yet an expression may compute with them.
+            ids = table.get_column(self.id, default=pl.Series())
+            if ids.dtype != pl.String or (numbers := ids.cast(pl.Int128, strict=False)).has_nulls():
+                raise MvpipeError(f"{self.where}: {error}") from None
+            return apply_derive(table.with_columns(numbers), steps)
 
 
 def as_frame(table: Any, intake: Callable[[Sequence[str]], Intake]) -> pl.DataFrame:
@@ -143,7 +151,7 @@ def as_frame(table: Any, intake: Callable[[Sequence[str]], Intake]) -> pl.DataFr
         return table.collect()
     try:
         if isinstance(table, Mapping):
-            return pl.DataFrame(dict(table))
+            return pl.DataFrame(dict(table), strict=False)
         if pandas and isinstance(table, pandas.DataFrame):
             named = [name for name in table.index.names if name and name not in table.columns]
             table = (table.reset_index(named) if named else table).rename(columns=str)
