@@ -10,6 +10,8 @@ analyses:
     members: {Hyades: data/hyades_members.csv}
     # Leave this out to use every measured column. Parallax is held back here to check the halo.
     features: [RA, DE, pmRA, pmDE]
+    # For the axes, where the file itself has no units.
+    units: {RA: deg, DE: deg, pmRA: mas/yr, pmDE: mas/yr, Plx: mas, Hp: mag, B-V: mag}
     # Other classifiers to set beside LDA and QDA. Leave this out for a quicker run.
     compare: [logistic, knn, tree, svm, mlp]
 
@@ -29,4 +31,5 @@ analyses:
     label: species
     # The class that the halo and the selection are about.
     target: virginica
+    units: {sepal_length: cm, sepal_width: cm, petal_length: cm, petal_width: cm}
     compare: [logistic, knn, tree, svm, mlp]

@@ -123,6 +123,7 @@ class Analysis(Section):
     features: Names | None = None
     derive: dict[Text, Text] = {}
     where: Text | None = None
+    units: dict[Text, Text] = {}
     ranges: dict[Text, tuple[float | None, float | None]] = {}
     on_invalid: Literal["stop", "quarantine"] = "stop"
     weight: Text | None = None

@@ -135,6 +135,15 @@ def plan(analysis: Analysis) -> Plan:
     )
     _check_errors(features, errors, correlations)
     ranges = {number(name, "ranges"): ends for name, ends in analysis.ranges.items()}
+    for name, unit in analysis.units.items():
+        column = columns[named(name, "units")]
+        if column.unit not in ("", unit) and column.name not in derive:
+            raise MvpipeError(
+                f"units: {first} has {column.name} in {column.unit}, not {unit}. Convert it with "
+                "derive, or leave it out of units."
+            )
+        columns[column.name] = replace(column, unit=unit)
+    raw = tuple(c if c.name in derive else replace(c, unit=columns[c.name].unit) for c in raw)
     members = None
     if analysis.members:
         if id is None:

@@ -37,8 +37,8 @@ def account(page: Page, catalog: Manifest, study: Study) -> None:
         page.distrust(f"{count(rows.invalid)} of {rows.read:,} could not be used; see invalid.csv.")
     if rows.incomplete > 0.05 * rows.fitted:
         page.distrust(
-            f"Gaps keep {count(rows.incomplete)} out of the fits. If the gaps depend on the values, "
-            "the fits and error rates describe the complete rows only."
+            f"Gaps keep {count(rows.incomplete)} out of the fits. If the gaps depend on the "
+            "values, the fits and error rates describe the complete rows only."
         )
     for note in catalog.notes:
         page.note(note)
@@ -88,7 +88,8 @@ def account(page: Page, catalog: Manifest, study: Study) -> None:
     if catalog.left_out:
         page.table(
             "left_out",
-            "Numeric columns that were not taken as features. To choose for yourself, set features.",
+            "Numeric columns that were not taken as features. To choose for yourself, set "
+            "features.",
             ["column", "why"],
             catalog.left_out.items(),
         )

@@ -41,10 +41,11 @@ def describe(
         page.summary["compare"] = {name: asdict(result) for name, result in results.items()}
         sampled = comparison.rows < catalog.rows.fitted
         page.say(
-            "Each classifier is tested on the same ten folds, and decides under the same priors and costs."
-            + f" They share a seeded sample of {comparison.rows:,} rows that keeps rare classes whole and "
-            "is weighted back to the catalog, so LDA and QDA can differ a little from the rates above."
-            * sampled
+            "Each classifier is tested on the same ten folds, and decides under the same priors "
+            "and costs."
+            + f" They share a seeded sample of {comparison.rows:,} rows that keeps rare classes "
+            "whole and is weighted back to the catalog, so LDA and QDA can differ a little from "
+            "the rates above." * sampled
         )
         for note in comparison.notes:
             page.note(note)
@@ -69,7 +70,8 @@ def describe(
             )
             amount = percent if recipe.costs is None else number
             page.find(
-                f"The best other classifier ({NAMES[best]}) has {'an' if recipe.costs is None else 'a'} {measure} of "
-                f"{amount(results[best].overall)}, against {amount(results[ours_best].overall)} for "
-                f"{NAMES[ours_best]} on the same folds."
+                f"The best other classifier ({NAMES[best]}) has "
+                f"{'an' if recipe.costs is None else 'a'} {measure} of "
+                f"{amount(results[best].overall)}, against {amount(results[ours_best].overall)} "
+                f"for {NAMES[ours_best]} on the same folds."
             )

@@ -10,12 +10,13 @@ from mvpipe.errors import listing
 from mvpipe.model import Model, save_refusal
 from mvpipe.stages import store
 from mvpipe.stages.chapter import Page, writing
-from mvpipe.stages.display import Display
-from mvpipe.stages.phrases import percent
+from mvpipe.stages.display import POINTS, Display
+from mvpipe.stages.phrases import percent, quoted
 from mvpipe.stats.canonical import Canonical
 from mvpipe.stats.covariance import variances
 from mvpipe.stats.discriminant import Discriminant, Kind
 from mvpipe.stats.rows import Floats, Ints, Rows
+from mvpipe.stats.sample import draw
 from mvpipe.stats.stepwise import select_stepwise
 from mvpipe.stats.study import Study
 
@@ -170,19 +171,32 @@ def _canonical(page: Page, show: Display, study: Study, model: Discriminant) -> 
 
 
 def _regions(page: Page, show: Display, model: Discriminant) -> None:
+    """A slice through the centre of the target, close up if that is a speck in the catalog."""
     pair = np.sort(show.telling[np.isin(show.telling, model.columns)][:2])
-    normals = model.normals.marginal(model.columns.searchsorted(pair))
+    places, own = (
+        model.columns.searchsorted(pair),
+        max(model.place(np.array([show.catalog.target]))[0], 0),
+    )
+    centre, rows = model.normals.means[own], show.rows
+    reach = 8 * np.sqrt(variances(model.normals.covariances[own]))[places]
+    if (reach < 3 * rows.x[:, pair].std(axis=0)).all():
+        rows = show.population.sample
+        rows = rows[np.flatnonzero((np.abs(rows.x[:, pair] - centre[places]) < reach).all(axis=1))]
+        rows = draw(rows, np.full(len(show.classes), POINTS // 2), show.population.seed)
 
     def regions(points: Floats) -> Ints:
-        return model.kept[model.decide(normals.log_likelihoods(Rows.unlabelled(points))).choice]
+        x = np.tile(centre, (len(points), 1))
+        x[:, places] = points
+        return model.kept[model.decide(model.normals.log_likelihoods(Rows.unlabelled(x))).choice]
 
-    panel = figures.Panel(show.rows.x[:, pair], show.rows.label, show.axes(pair), regions=regions)
-    partial = " from these two features alone; with all of them it knows more"
+    panel = figures.Panel(rows.x[:, pair], rows.label, show.axes(pair), regions=regions)
+    through = quoted(show.classes[model.kept[own]])
     page.figure(
         "qda_regions",
         "Shading shows the class that QDA gives to each place"
-        + partial * (len(model.columns) > 2)
-        + f". Its boundaries curve around the more compact class.{show.sampling}",
+        + f", with the features that are not shown held at the means of {through}"
+        * (len(model.columns) > 2)
+        + ". Boundaries curve around the more compact class. Large classes are sampled.",
         figures.scatter_panels([panel], show.palette),
     )
 

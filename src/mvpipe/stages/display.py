@@ -1,6 +1,7 @@
 """What the figures of an analysis share: colours, axis labels, a sample, an order of features."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from mvpipe import figures
 from mvpipe.catalog.manifest import Manifest
 from mvpipe.stages import store
+from mvpipe.stages.phrases import quoted
 from mvpipe.stages.population import Population
 from mvpipe.stats.covariance import standardise, variances
 from mvpipe.stats.exploration import andrews_curves
@@ -17,6 +19,8 @@ from mvpipe.stats.sample import draw, share_out
 
 # Rows in a scatter plot, and features that are shown in their own order, all at once.
 POINTS, FEW = 6000, 5
+# With more features than this an Andrews curve is only noise.
+HARMONICS = 11
 
 
 def palette(catalog: Manifest) -> figures.Palette:
@@ -29,6 +33,7 @@ class Display:
         self.population: Population = store.load(population)
         self.classes, self.features = self.catalog.classes, self.catalog.features.names
         self.moments, self.palette = self.population.moments, palette(self.catalog)
+        self.target = quoted(self.classes[self.catalog.target])
 
     @cached_property
     def rows(self) -> Rows:
@@ -76,10 +81,11 @@ class Display:
         )
 
     def andrews_curves(self, x: Floats, label: Ints) -> figures.Plot:
-        t = np.linspace(-np.pi, np.pi, int(np.clip(8 * len(self.features), 81, 321)))
-        return figures.andrews_curves(
-            t, andrews_curves(self._standardised(x), t), label, self.palette
-        )
+        t = np.linspace(-np.pi, np.pi, 101)
+        curves = andrews_curves(self._standardised(x)[:, :HARMONICS], t)
+        plot = figures.andrews_curves(t, curves, label, self.palette)
+        note = f" They use the first {HARMONICS} features." * (len(self.features) > HARMONICS)
+        return replace(plot, note=plot.note + note)
 
     def _standardised(self, x: Floats) -> Floats:
         total = self.moments.total()

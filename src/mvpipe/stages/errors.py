@@ -12,7 +12,7 @@ from mvpipe.stages import store, verdicts
 from mvpipe.stages.bootstrap import Tally
 from mvpipe.stages.chapter import Page, writing
 from mvpipe.stages.display import palette
-from mvpipe.stages.phrases import count, level, percent
+from mvpipe.stages.phrases import level
 from mvpipe.stages.scoring import LISTED, Findings, Suspicion
 from mvpipe.stats import suspects
 from mvpipe.stats.bootstrap import BootstrapRates
@@ -111,6 +111,8 @@ def _record(page: Page, study: Study, kind: Kind, seen: Assessment, tally: Tally
             f"{name} cannot be fitted to {(~tally.regular).sum()} of the {len(tally.regular)} "
             "bootstrap replicates, which lack rows of a small class. They are left out."
         )
+        if tally.regular.mean() < 0.5:
+            page.distrust(f"{page.chapter.notes[-1]} Its bootstrap rates are not to be relied on.")
     page.summary[kind] = fields
     return Record(
         model, [study.recipe.classes[k] for k in model.kept], confusions, rates, bootstrap
@@ -228,27 +230,27 @@ def _suspects(page: Page, catalog: Manifest, study: Study, suspicion: Suspicion)
         return
     classes, (mislabelled, atypical) = catalog.classes, suspicion.counts
     page.summary["suspects"] = {"mislabelled": mislabelled, "atypical": atypical}
-    how = (
-        "with the row left out of the fit" if study.closed_form else "on fits that left the row out"
+    shell, fitted = 1 - suspects.ATYPICAL_TYPICALITY, catalog.rows.fitted
+    outliers = (
+        f"Judged by fits that left it out, a row lies outside the {level(shell)} shell of its "
+        f"class in {atypical.sum():,} of {fitted:,} cases, where normal classes would give "
+        f"{fitted * (1 - shell):,.1f}."
     )
-    odd = f"{count(atypical.sum())} lie outside the {level(1 - suspects.ATYPICAL_TYPICALITY)} shell of their class"
-    chance = (
-        f"normal classes would put {catalog.rows.fitted * suspects.ATYPICAL_TYPICALITY:,.1f} there"
-    )
-    page.say(
-        f"Judged {how}, {odd}, where {chance}."
-        + f" {count(mislabelled.sum())} have a posterior under {level(suspects.MISLABELLED_POSTERIOR)} for their "
-        "own class, and may be wrongly labelled." * bool(study.fits.models)
-    )
-    if not study.fits.models:
-        page.find(f"Outliers: {odd}; {chance}.")
+    if study.fits.models:
+        page.say(
+            f"{outliers} In {mislabelled.sum():,} its own class has a posterior under "
+            f"{level(suspects.MISLABELLED_POSTERIOR)}, so its label may be wrong."
+        )
+    else:
+        page.say(outliers)
+        page.find(outliers)
     worst = suspicion.worst.sort(
         suspicion.worst["label"] != catalog.target, "place", maintain_order=True
     )
     if len(worst):
         page.table(
             "suspects",
-            f"Rows to check, those of {classes[catalog.target]} first: up to {LISTED} of a class "
+            f"Rows to check, those of the target first: up to {LISTED} of a class "
             "for each reason. Typicality is the chance that a new member lies farther out.",
             [catalog.id, "class", "looks", "given to", "posterior of own class", "typicality"],
             (

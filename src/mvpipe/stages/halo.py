@@ -1,6 +1,7 @@
 """The chapter on the halo, and halo.csv."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ def describe(
     chapter: Path,
 ) -> None:
     show, rule = Display(manifest, population), halo["rule"]
-    catalog, target = show.catalog, show.classes[show.catalog.target]
+    catalog, target = show.catalog, show.target
     rules = halo_rules(store.load(study), catalog, halo["level"])[0]
     found: Find = store.gather(finds)
     rows = pl.concat([scan_part(path) for path in candidates])
@@ -66,7 +67,7 @@ def _nearest_first(rows: pl.LazyFrame, distance: pl.Expr) -> Iterator[pl.DataFra
     distances = rows.select(distance).collect().to_series().sort()
     run = max(SORTED_CELLS // len(rows.collect_schema()), 1)
     edges = [-np.inf, *distances[run::run], np.inf]
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in pairwise(edges):
         inside = distance.is_between(low, high, closed="left")
         yield rows.filter(inside).collect().sort(distance, maintain_order=True)
 
@@ -74,13 +75,13 @@ def _nearest_first(rows: pl.LazyFrame, distance: pl.Expr) -> Iterator[pl.DataFra
 def _count(
     page: Page, show: Display, rules: HaloRules, rule: Rule, found: Find, shares: pl.Series
 ) -> None:
-    target, picked = show.classes[rules.target], found.picked[rule]
+    target, picked = show.target, found.picked[rule]
     meanings = {
         "shell": f"lie within the {level(rules.level)} shell of {target}"
         + ", where it is denser than any other class" * (len(show.classes) > 1),
         "lda": f"are given to {target} by LDA",
         "qda": f"are given to {target} by QDA",
-        "nearer": f"lie nearer to the centre of {target} than to any other, under the pooled covariance",
+        "nearer": f"have {target} as the nearest centre, under the pooled covariance",
     }
     fields = {"rule": rule, "count": picked, "level": rules.level, "rules": found.picked}
     text = (
@@ -100,7 +101,14 @@ def _count(
             )
     if picked and not shares.has_nulls():
         fields["stable"] = stable = int((shares >= 0.9).sum())
-        text += f" At least 90% of the bootstrap replicates keep {stable:,} of them."
+        text += (
+            f" {stable:,} of its rows stay in at least 90% of {found.refitted[0]} bootstrap refits."
+        )
+    if picked > found.outside / 5:
+        page.distrust(
+            f"The halo takes in {percent(picked / found.outside)} of the other rows. It is the "
+            "overlap of the classes, and not a list of likely members."
+        )
     page.summary["halo"] = fields
     page.find(text)
     page.say(f"{text} They are in halo.csv, nearest first.")
@@ -148,7 +156,7 @@ def _portray(page: Page, show: Display, portrait: Rows) -> None:
     """Members against candidates, with the other rows that fall among them as a background."""
     p, order = len(show.features), show.order
     rows = portrait.select(np.arange(p))
-    rows = rows.where(np.isfinite(rows.x).all(axis=1))
+    rows = rows[np.flatnonzero(np.isfinite(rows.x).all(axis=1))]
     close = rows.where(rows.label != OTHER)
     label = _labels(show, close)
     page.figure(
@@ -196,7 +204,7 @@ def _portray(page: Page, show: Display, portrait: Rows) -> None:
 def _check(page: Page, show: Display, portrait: Rows) -> None:
     """Whether the halo resembles the members in columns that had no part in choosing it."""
     names, values = check_columns(show.catalog), portrait.x[:, len(show.features) :].T
-    checks = []
+    checks: list[list[Any]] = []
     for name, column in zip(names, values, strict=True):
         groups = [
             column[(portrait.label == g) & ~np.isnan(column)] for g in (MEMBER, CANDIDATE, OTHER)

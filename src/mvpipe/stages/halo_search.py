@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -19,9 +19,10 @@ from mvpipe.stages.bootstrap import replicate_moments
 from mvpipe.stages.tables import write_frames
 from mvpipe.stats.halo import RULES, HaloRules, Rule
 from mvpipe.stats.passes import Additive, each, merge
-from mvpipe.stats.rows import Floats, Rows
+from mvpipe.stats.rows import Floats, Ints, Rows
 from mvpipe.stats.sample import draw, entrants
 from mvpipe.stats.scores import Scores
+from mvpipe.stats.study import Study
 
 # The groups of a portrait, the rows that it keeps of each, and the most columns that it checks.
 MEMBER, CANDIDATE, OTHER = range(3)
@@ -42,18 +43,22 @@ class Portrait:
 
 @dataclass(frozen=True)
 class Find(Additive):
-    """How many rows lie outside the target, and how many of them each rule picks."""
+    """How many rows lie outside the target, and how many of them each rule picks.
+
+    refitted: for each shard, the bootstrap replicates that the rule could be fitted to.
+    """
 
     outside: int
     picked: dict[Rule, int]
     portrait: Portrait
+    refitted: tuple[int, ...] = ()
 
 
 def check_columns(catalog: Manifest) -> tuple[str, ...]:
     return catalog.checks[:CHECKS]
 
 
-def halo_rules(study: Any, catalog: Manifest, level: float) -> tuple[HaloRules, list[Rule]]:
+def halo_rules(study: Study, catalog: Manifest, level: float) -> tuple[HaloRules, list[Rule]]:
     """The rules, and those of them that the fits support."""
     rules, usable = HaloRules(study.fits, study.recipe, catalog.target, level), []
     for rule in RULES:
@@ -98,20 +103,21 @@ def search(
     # The replicates of a wide table do not all fit in memory, so the candidates wait on disk.
     candidates.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=candidates.parent) as folder:
-        spool, found = [], None
+        spool: list[Path] = []
+        found: Any = None
         columns = [*catalog.features.names, *checks]
         for rows, table, more in each(sift, named_blocks(catalog, shard, part, columns)):
             found = merge([found, more])
             if len(rows) or not spool:
                 spool.append(Path(folder, str(len(spool))))
                 store.save((rows, table), spool[-1])
-        shares = _shares(rules, rule, refits if rule in usable else None, spool)
-        write_frames(_with_shares(spool, shares), candidates)
-    store.save(found, find)
+        votes, replicates = _votes(rules, rule, refits if rule in usable else None, spool)
+        write_frames(_with_shares(spool, votes, replicates), candidates)
+    store.save(replace(found, refitted=(replicates,)), find)
 
 
 def _portrait(
-    block: Block, group: Any, sizes: Floats, checks: tuple[str, ...], seed: int
+    block: Block, group: Ints, sizes: Floats, checks: tuple[str, ...], seed: int
 ) -> Portrait:
     rows = entrants(Rows(block.rows.x, group, block.rows.position), sizes, PORTRAYED, seed)
     rows = draw(rows, np.full(3, PORTRAYED), seed)
@@ -120,7 +126,7 @@ def _portrait(
     return Portrait(Rows(np.column_stack([rows.x, *extra]), rows.label, rows.positions), seed)
 
 
-def _table(catalog: Manifest, rules: HaloRules, block: Block, at: Any) -> pl.DataFrame:
+def _table(catalog: Manifest, rules: HaloRules, block: Block, at: Ints) -> pl.DataFrame:
     fits, rows = rules.fits, block.rows[at]
     scores = Scores.of(fits.models, fits.shells, rows)
     columns = [class_series("true_class", block.classes[at], catalog.classes)]
@@ -139,23 +145,22 @@ def _table(catalog: Manifest, rules: HaloRules, block: Block, at: Any) -> pl.Dat
     return beside(own, [pl.Series("distance_squared", distance), *columns])
 
 
-def _shares(
+def _votes(
     rules: HaloRules, rule: Rule, refits: Path | None, spool: list[Path]
-) -> list[Floats | None]:
-    """For each spooled block, the share of the replicates that keep each of its rows."""
-    votes, replicates = [None] * len(spool), 0
+) -> tuple[list[Any], int]:
+    """How many refits keep each row of each spooled block, and how many refits there are."""
+    votes: list[Any] = [0] * len(spool)
+    replicates = 0
     for _, moments in replicate_moments(refits) if refits else ():
         jury = rules.jury(rule, moments)
         counts = each(jury.votes, (store.load(path)[0] for path in spool))
-        votes, replicates = (
-            [merge(pair) for pair in zip(votes, counts, strict=True)],
-            replicates + len(jury),
-        )
-    return [count / replicates if replicates and count is not None else None for count in votes]
+        votes = [before + now for before, now in zip(votes, counts, strict=True)]
+        replicates += len(jury)
+    return votes, replicates
 
 
-def _with_shares(spool: list[Path], shares: list[Floats | None]) -> Iterator[pl.DataFrame]:
-    for path, share in zip(spool, shares, strict=True):
+def _with_shares(spool: list[Path], votes: list[Any], replicates: int) -> Iterator[pl.DataFrame]:
+    for path, count in zip(spool, votes, strict=True):
         table = store.load(path)[1]
-        values = np.full(len(table), np.nan) if share is None else share
-        yield beside(table, [pl.Series("bootstrap_share", values, nan_to_null=True)])
+        share = count / replicates if replicates else np.full(len(table), np.nan)
+        yield beside(table, [pl.Series("bootstrap_share", share, nan_to_null=True)])

@@ -1,6 +1,7 @@
 """The chapter on each class's normal fit, how well it holds, and how the classes differ."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from itertools import product
 from pathlib import Path
 
@@ -123,15 +124,21 @@ def _normality(page: Page, show: Display, shells: Shells, shape: mardia.Shape | 
         f"kurtosis near {p * (p + 2)}. In a large class even a harmless departure has a small p.",
         ["class", "skewness b₁", "χ²", "df", "p", "kurtosis b₂", "z", "p of kurtosis"],
         (
-            [show.classes[k], t.skewness.statistic, t.skewness.chi_square, t.skewness.df]
-            + [t.skewness.p, t.kurtosis, t.kurtosis_z, t.kurtosis_p]
+            [
+                show.classes[k],
+                *astuple(t.skewness),
+                t.skewness.p,
+                t.kurtosis,
+                t.kurtosis_z,
+                t.kurtosis_p,
+            ]
             for k, t in tests.items()
         ),
     )
     own = tests.get(show.catalog.target)
     if own and own.kurtosis_p < 1e-3 and own.kurtosis > 1.1 * p * (p + 2):
         page.distrust(
-            f"{show.classes[show.catalog.target]} has heavier tails than a normal distribution "
+            f"The class {show.target} has heavier tails than a normal distribution "
             f"(Mardia's kurtosis is {number(own.kurtosis)}, against {p * (p + 2)}), so take its "
             "posteriors and typicalities as rough. The error rates do not assume normality."
         )

@@ -24,7 +24,7 @@ def project(
         components = None
 
     def table(block: Block) -> pl.DataFrame:
-        values = components.transform(block.rows.x, MOST_COMPONENTS).T if components else []
+        values = [*components.transform(block.rows.x, MOST_COMPONENTS).T] if components else []
         columns = [pl.Series(f"PC{i}", v, nan_to_null=True) for i, v in enumerate(values, 1)]
         return beside(block.table, columns)
 

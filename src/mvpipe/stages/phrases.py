@@ -1,9 +1,16 @@
 """Numbers as they read in a sentence."""
 
+from typing import SupportsFloat
+
 from mvpipe.report.cells import show
 
 
-def percent(share: float) -> str:
+def quoted(name: str) -> str:
+    """A class in a sentence, where names such as g or member would otherwise read as words."""
+    return f"“{name}”"
+
+
+def percent(share: SupportsFloat) -> str:
     return show(float(share), "percent")
 
 

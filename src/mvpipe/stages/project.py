@@ -25,7 +25,7 @@ PACKAGE = Path(__file__).parent.parent
 EXAMPLES = Path("config", "config.yaml")
 INGEST_KEYS = (
     *("catalog", "read", "id", "label", "members", "others", "features", "derive", "where"),
-    *("ranges", "on_invalid", "weight", "uncertainties", "correlations", "shard_rows"),
+    *("units", "ranges", "on_invalid", "weight", "uncertainties", "correlations", "shard_rows"),
 )
 LIBRARIES = ("astropy", "matplotlib", "numpy", "polars", "scikit-learn", "scipy", "uproot")
 

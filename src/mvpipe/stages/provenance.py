@@ -1,6 +1,7 @@
 """The chapters that close the report: methods fit for a paper, and how to repeat the run."""
 
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
@@ -10,7 +11,7 @@ from mvpipe.catalog.manifest import Manifest
 from mvpipe.errors import listing
 from mvpipe.report import Code
 from mvpipe.stages.chapter import Page
-from mvpipe.stages.phrases import count, level
+from mvpipe.stages.phrases import count, level, quoted
 from mvpipe.stats import robust
 from mvpipe.stats.sample import sample_size
 from mvpipe.stats.study import Study
@@ -23,7 +24,12 @@ PACKAGES = (
 def methods(
     page: Page, catalog: Manifest, study: Study, settings: dict[str, Any], summary: dict[str, Any]
 ) -> None:
-    page.say(" ".join(_sentences(catalog, study, settings, summary)))
+    sentences = (
+        *_fitting(catalog, study, settings),
+        *_testing(study, settings, summary),
+        *_searching(catalog.classes[catalog.target], settings, summary),
+    )
+    page.say(" ".join(sentences))
     unbiased = settings["covariance"] == "unbiased"
     conventions = {
         "Covariance divisor": "n − 1 for a class and n − K pooled"
@@ -32,11 +38,11 @@ def methods(
         "Pooling": "by class size, whatever the priors",
         "Decision": "least expected cost under the posterior; ties go to the first class",
         "Distances": "D² and distance_squared are squared Mahalanobis distances",
-        "Resampling": "priors are held fixed; rows without which their class cannot be fitted count as errors",
+        "Resampling": "priors held fixed; a row that its class cannot be fitted without is an error",
         "Overall rates": "the sum over classes of the prior times the class's mean loss",
         "Intervals": "95%, Clopper–Pearson, on the effective number of rows",
-        "Typicality": "the F tail of D² n(n − p)/(p(n² − 1)), under the class's unbiased, unshrunk covariance",
-        "Fisher's discriminant": "(Σ target + Σ rest)⁻¹(μ target − μ rest), zero midway between the means",
+        "Typicality": "the F tail of D² n(n − p)/(p(n² − 1)), with the unbiased covariance",
+        "Fisher's F": "(Σ target + Σ rest)⁻¹(μ target − μ rest), zero midway between the means",
         "Axes": "principal and canonical axes have their largest loading positive",
     }
     if catalog.weight:
@@ -59,7 +65,8 @@ def provenance(
     )
     versions = [f"{package} {version(package)}" for package in PACKAGES.split()]
     page.say(
-        f"It ran on Python {platform.python_version()} with {', '.join(versions)}, and these settings:"
+        f"It ran on Python {platform.python_version()} with {', '.join(versions)}, and these "
+        "settings:"
     )
     resolved = settings | {
         "features": list(catalog.features.names),
@@ -71,60 +78,74 @@ def provenance(
     page.chapter.blocks.append(Code(text))
 
 
-def _sentences(
-    catalog: Manifest, study: Study, settings: dict[str, Any], summary: dict[str, Any]
-) -> list[str]:
-    features, classes, models = catalog.features, catalog.classes, study.fits.models
-    target, halo = classes[catalog.target], summary["halo"]
-    size = sample_size(len(classes), len(features.names), noisy=True)
-    shrinkage, priors = settings["shrinkage"], settings["priors"]
-    names = " and ".join({"lda": "linear", "qda": "quadratic"}[kind] for kind in models)
-    replicates = (
-        settings["bootstrap"]["replicates"]
-        if any(summary[kind]["bootstrap"] for kind in models)
-        else 0
-    )
-    sentences = {
-        f"We analysed {count(catalog.rows.fitted)} in {count(len(classes), 'class', 'classes')} on "
+def _fitting(catalog: Manifest, study: Study, settings: dict[str, Any]) -> Iterator[str]:
+    features, classes, recipe = catalog.features, len(catalog.classes), study.recipe
+    divisor = "unbiased" if recipe.covariance == "unbiased" else "maximum-likelihood"
+    yield (
+        f"We analysed {count(catalog.rows.fitted)} in {count(classes, 'class', 'classes')} on "
         f"{count(len(features.names), 'feature')} ({listing(features.names, 12)}) with mvpipe "
         f"{version('mvpipe')}, modelling each class as a multivariate normal distribution with "
-        f"{'unbiased' if settings['covariance'] == 'unbiased' else 'maximum-likelihood'} covariances.": True,
-        f"Rows were weighted by {catalog.weight}.": catalog.weight,
-        f"We left {count(catalog.rows.incomplete)} with missing values out of the fits, and scored "
-        "them on the marginal distribution of the features present.": catalog.rows.incomplete,
-        f"Outliers beyond the {level(robust.LEVEL)} shell of a core found by the minimum covariance "
-        "determinant were left out of each class's fit, with a consistency correction.": settings[
-            "robust"
-        ],
-        f"Each class's covariance was deconvolved from the measurement errors (Bovy, Hogg and Roweis "
-        f"2011), on a seeded sample of at most {size:,} rows a class, and each row was scored under "
-        "the sum of that and its own error covariance.": features.uncertainties,
-        "Correlations were shrunk toward zero by "
-        f"{'oracle approximating shrinkage' if shrinkage == 'auto' else f'a share of {shrinkage}'}.": shrinkage
-        and models,
-        "Features were selected stepwise by Wilks' lambda, entering at p < 0.05 and leaving at "
-        "p > 0.10.": study.recipe.stepwise,
-        f"We fitted {names} discriminants with {priors if isinstance(priors, str) else 'stated'} priors"
-        f"{' and misclassification costs' * (study.recipe.costs is not None)}.": models,
-        "Error rates were estimated by exact leave-one-out and by stratified 10-fold and split-half "
-        "cross-validation.": models and study.closed_form,
-        "Error rates were estimated by stratified 10-fold and split-half cross-validation, repeating "
-        "every step of the fit in each fold.": models and not study.closed_form,
-        f"The .632+ rate (Efron and Tibshirani 1997) rests on {replicates} Poisson bootstrap "
-        "replicates.": replicates,
-        f"The halo of {target} consists of the other rows within its {level(settings['halo']['level'])} "
-        "prediction ellipsoid whose density is higher under it than under any other class.": halo[
-            "count"
-        ]
-        is not None
-        and halo["rule"] == "shell",
-        f"The halo of {target} consists of the other rows that "
-        + (
-            "are nearest to its centre under the pooled covariance."
-            if halo["rule"] == "nearer"
-            else f"{halo['rule'].upper()} assigns to it."
-        ): halo["count"] is not None and halo["rule"] != "shell",
-        f"Principal components were taken from the {'correlation' if settings['pca']['scale'] else 'covariance'} "
-        "matrix of the fitted rows.": summary["pca"],
+        f"{divisor} covariance."
+    )
+    if catalog.weight:
+        yield f"Rows were weighted by {catalog.weight}."
+    if catalog.rows.incomplete:
+        yield (
+            f"We left {count(catalog.rows.incomplete)} with missing values out of the fits, and "
+            "scored them on the marginal distribution of the features present."
+        )
+    if settings["robust"]:
+        yield (
+            f"Outliers beyond the {level(robust.LEVEL)} shell of a core found by the minimum "
+            "covariance determinant were left out of each class, with a consistency correction."
+        )
+    if features.uncertainties:
+        size = sample_size(classes, len(features.names), noisy=True)
+        yield (
+            "Each class's covariance was deconvolved from the measurement errors (Bovy, Hogg and "
+            f"Roweis 2011), on a seeded sample of at most {size:,} rows a class, and each row was "
+            "scored under the sum of that and its own error covariance."
+        )
+    if recipe.shrinkage:
+        amount = "the OAS estimate" if recipe.shrinkage == "auto" else level(recipe.shrinkage)
+        yield f"Correlations were shrunk toward zero by {amount}."
+    if recipe.stepwise:
+        yield (
+            "Features were selected stepwise by Wilks' lambda, entering at p < 0.05 and leaving "
+            "at p > 0.10."
+        )
+
+
+def _testing(study: Study, settings: dict[str, Any], summary: dict[str, Any]) -> Iterator[str]:
+    if not (models := study.fits.models):
+        return
+    names = " and ".join({"lda": "linear", "qda": "quadratic"}[kind] for kind in models)
+    priors = settings["priors"] if isinstance(settings["priors"], str) else "stated"
+    costs = "" if study.recipe.costs is None else " and misclassification costs"
+    yield f"We classified by {names} discriminant analysis with {priors} priors{costs}."
+    folds = "stratified 10-fold and split-half cross-validation"
+    if study.closed_form:
+        yield f"Error rates were estimated by exact leave-one-out and by {folds}."
+    else:
+        yield f"Error rates were estimated by {folds}, repeating every step of the fit in each."
+    if any(summary[kind]["bootstrap"] for kind in models):
+        yield (
+            "The .632+ rate (Efron and Tibshirani 1997) rests on "
+            f"{settings['bootstrap']['replicates']} Poisson bootstrap replicates."
+        )
+
+
+def _searching(target: str, settings: dict[str, Any], summary: dict[str, Any]) -> Iterator[str]:
+    rules = {
+        "shell": f"lie within its {level(settings['halo']['level'])} prediction ellipsoid, and "
+        "have a higher density under it than under any other class",
+        "nearer": "are nearest to its centre under the pooled covariance",
+        "lda": "the linear discriminant assigns to it",
+        "qda": "the quadratic discriminant assigns to it",
     }
-    return [sentence for sentence, applies in sentences.items() if applies]
+    if summary["halo"]["count"] is not None:
+        rule = rules[settings["halo"]["rule"]]
+        yield f"The halo of {quoted(target)} is the other rows that {rule}."
+    if summary["pca"]:
+        matrix = "correlation" if settings["pca"]["scale"] else "covariance"
+        yield f"Principal components were taken from the {matrix} matrix of the fitted rows."

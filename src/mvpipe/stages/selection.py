@@ -37,7 +37,7 @@ def describe(
     show = Display(manifest, population)
     made: Study = store.load(study)
     assessment: Assessment = store.gather(assessments).assessment
-    target = show.classes[show.catalog.target]
+    target = show.target
     with writing(chapter, "selection", f"Selecting {target}", formats) as page:
         page.summary.update(fisher=None, selection=None)
         if len(show.classes) < 2:
@@ -56,11 +56,11 @@ def describe(
             return
         prior = made.recipe.priors[show.catalog.target]
         page.say(
-            f"A selection keeps the rows that score at or above a cut. Its efficiency is the share "
+            "A selection keeps the rows that score at or above a cut. Its efficiency is the share "
             f"of {target} that it keeps, and its purity is the share of {target} in what it keeps. "
-            f"Purity depends on the mix, which the priors put at {percent(prior)} {target}. All "
-            "scores are held out, from ten folds. The log odds of LDA and QDA are "
-            "log(P/(1 − P)), where P is the posterior of the target."
+            f"Purity depends on the mix, which the priors put at {percent(prior)} of the target. "
+            "All scores are held out, from ten folds. The log odds of LDA and QDA are log(P/(1 − "
+            "P)), where P is the posterior of the target."
         )
         wishes = [(goal, wanted) for goal, values in selection.items() for wanted in values]
         _scores(page, show, assessment, curves)
@@ -116,14 +116,15 @@ def _scores(page: Page, show: Display, assessment: Assessment, curves: dict[str,
     page.figure(
         "score_distributions",
         "Scores of the target and the rest, in training (filled) and held out (points). Where the "
-        "points follow the filled shapes, the classifier is not overtrained. The far tails, where "
-        "no cut would fall, are left out.",
+        "points follow the filled shapes, the classifier is not overtrained. Far tails, where "
+        "no cut would fall, are left out, and shares are of the rows that are shown.",
         figures.score_distributions(panels, show.palette),
     )
     page.table(
         "overtraining",
-        "The area under the ROC curve (AUC) is the chance that a row of the target outscores one of "
-        "the rest. The last columns are Kolmogorov's distances between training and held-out scores.",
+        "The area under the ROC curve (AUC) is the chance that a row of the target outscores one "
+        "of the rest. The last columns are Kolmogorov's distances between training and held-out "
+        "scores.",
         [
             "classifier",
             "held-out AUC",
@@ -203,8 +204,9 @@ def _cuts(
             )
             page.say(
                 f"The best cut that holds {level(wanted)} {goal} with 95% confidence is "
-                f"{SCORES[name]} ≥ {number(sure[name].cut)}. It keeps {percent(sure[name].efficiency)} "
-                f"of {target} at a purity of {percent(sure[name].purity)}."
+                f"{SCORES[name]} ≥ {number(sure[name].cut)}. It keeps "
+                f"{percent(sure[name].efficiency)} of {target} at a purity of "
+                f"{percent(sure[name].purity)}."
             )
         else:
             page.say(f"No cut holds {level(wanted)} {goal} with 95% confidence.")
@@ -243,9 +245,9 @@ def _baselines(
     }
     page.table(
         "baselines",
-        "What plain cuts achieve, for a discriminant to beat: the best window on one feature, and a "
-        f"box of cuts on all. They are tuned on half of {len(sample):,} rows and tested on the other "
-        "half, so they can miss the goal; the cuts shown are tuned on both.",
+        "What plain cuts achieve, for a discriminant to beat: the best window on one feature, and "
+        f"a box of cuts on all. They are tuned on half of {len(sample):,} rows and tested on the "
+        "other half, so they can miss the goal; the cuts shown are tuned on both.",
         ["goal", "baseline", "efficiency", "purity", "cuts"],
         (
             [f"{goal} {level(wanted)}", name]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from mvpipe.catalog.manifest import Manifest
 from mvpipe.errors import NotEstimableError
 from mvpipe.stages.chapter import Page
-from mvpipe.stages.phrases import count, number, p_value, percent
+from mvpipe.stages.phrases import count, number, p_value, percent, quoted
 from mvpipe.stats.confusion import Confusion, Rates, guessing_risk
 from mvpipe.stats.discriminant import Kind
 from mvpipe.stats.significance import box_m
@@ -53,26 +53,25 @@ def conclude(page: Page, catalog: Manifest, study: Study, assessment: Assessment
 
 def _catch(catalog: Manifest, confusion: Confusion) -> str:
     target = catalog.target
-    found, name = confusion.matrix[target, target], catalog.classes[target]
+    found, rows = confusion.matrix[target, target], catalog.counts[target]
     false = confusion.matrix[:, target].sum() - found
     share = percent(confusion.shares[target, target]) + " by weight" * bool(catalog.weight)
-    how_many = f"{found:,.0f}" if found else "none"
-    return (
-        f"finds {how_many} of the {count(catalog.counts[target])} of {name}{f' ({share})' * bool(found)}, "
-        f"and takes {count(false, 'other row') if false else 'no other row'} for {name}"
-    )
+    whole = f"of the {count(rows)} of {quoted(catalog.classes[target])}"
+    catch = f"{found:,.0f} {whole} ({share})" if found else f"none {whole}"
+    return f"finds {catch}, and wrongly adds {count(false, 'other') if false else 'no other'}"
 
 
 def _warn_of_accuracy(
     page: Page, catalog: Manifest, kind: Kind, confusion: Confusion, rates: Rates
 ) -> None:
     accuracy = 1 - rates.priors @ rates.errors.value
-    recall, name = confusion.shares[catalog.target, catalog.target], catalog.classes[catalog.target]
+    recall = confusion.shares[catalog.target, catalog.target]
     if recall < 0.5 and accuracy > 0.75:
         page.distrust(
             f"{kind.upper()} is {percent(accuracy)} accurate overall, yet it finds "
-            f"{f'only {percent(recall)}' if recall else 'no member'} of {name}. Its accuracy "
-            "comes from the other classes, so do not judge it by that."
+            f"{f'only {percent(recall)}' if recall else 'no row'} of "
+            f"{quoted(catalog.classes[catalog.target])}. Its accuracy comes from the other "
+            "classes, so do not judge it by that."
         )
 
 
