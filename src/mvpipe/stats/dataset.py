@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mvpipe.errors import MvpipeError
 from mvpipe.stats.groups import ranks
-from mvpipe.stats.labels import encode
+from mvpipe.stats.labels import encode, target_index
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import block_rows, summarise
 from mvpipe.stats.rows import Floats, Ints, Rows
@@ -84,6 +84,13 @@ class Dataset:
     def ranked(self) -> Rows:
         """`rows` with the ranks that folds need."""
         return replace(self.rows, rank=ranks(self.rows.label, len(self.classes)))
+
+    def target(self, name: object) -> int:
+        """The class of this name; by default "signal", else the rarest that QDA can fit."""
+        if name is None and "signal" not in self.names:
+            counts = self.moments.count
+            return int(np.where(counts > len(self.features), counts, np.inf).argmin())
+        return target_index("signal" if name is None else name, self.classes)
 
     def summarise(self, function: Callable[[Rows], Summary], size: int | None = None) -> Summary:
         """One pass over the `ranked` rows."""

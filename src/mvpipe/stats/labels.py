@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mvpipe.errors import MvpipeError
+from mvpipe.errors import MvpipeError, suggest
 from mvpipe.stats.groups import index_type
 from mvpipe.stats.passes import each
 from mvpipe.stats.rows import Ints
@@ -32,6 +32,15 @@ def encode(y: Any, classes: Labels | None = None) -> tuple[Labels, Ints]:
     if np.array_equal(places[:-1], np.arange(len(found))):
         return classes, codes.astype(places.dtype, copy=False)
     return classes, places.take(codes)
+
+
+def target_index(target: object, classes: Labels) -> int:
+    """The place of the class that has this label, or this name."""
+    for k, label in enumerate(classes.tolist()):
+        if target == label or str(target) == str(label):
+            return k
+    names = map(str, classes.tolist())
+    raise MvpipeError(f'target: there is no class "{target}". {suggest(str(target), names)}')
 
 
 def _require_classes(found: Labels) -> None:

@@ -80,7 +80,7 @@ class Normals:
         """Measure each row on the features that it has, under its own errors if it has any."""
         distances, log_determinant = self._measure_complete(rows)
         used = np.array([rows.x.shape[1]])
-        if len(gaps := _incomplete(distances, rows.x)):
+        if len(gaps := incomplete(distances, rows.x)):
             used = used.repeat(len(rows))
             log_determinant = np.broadcast_to(log_determinant, distances.shape).copy()
             for columns, index in patterns(rows.x[gaps]):
@@ -98,7 +98,7 @@ class Normals:
         with np.errstate(invalid="ignore"):
             scores = slopes @ rows.x.T
         scores += (intercepts - slopes @ self.centre)[:, None]
-        if len(gaps := _incomplete(scores, rows.x)):
+        if len(gaps := incomplete(scores, rows.x)):
             scores[:, gaps] = self.measure(rows[gaps]).log_density
         return scores
 
@@ -163,7 +163,7 @@ def homogeneous(x: Floats, origin: Floats) -> Floats:
     return u
 
 
-def _incomplete(results: Floats, x: Floats) -> Ints:
+def incomplete(results: Floats, x: Floats) -> Ints:
     """The rows with gaps, found from the NaN that these leave in every result."""
     index = np.flatnonzero(~np.isfinite(results[0]))
     if len(index) and (np.isinf(x[index]).any() or not np.isnan(x[index]).any(axis=1).all()):

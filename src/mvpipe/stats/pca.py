@@ -28,7 +28,9 @@ class Components:
     def of(cls, moments: Moments, *, scale: bool) -> Self:
         covariance = moments.covariance()
         if not (moments.weight > 0 and (variances(covariance) > 0).any()):
-            raise NotEstimableError("PCA needs two or more complete rows that differ.")
+            raise NotEstimableError(
+                "PCA needs complete rows that differ: one sample has no spread."
+            )
         spread, matrix = (
             standardise(covariance) if scale else (np.ones(moments.features), covariance)
         )

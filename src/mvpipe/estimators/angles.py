@@ -1,0 +1,40 @@
+"""Features that wrap, cut and unwrapped as the workflow does it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mvpipe.catalog.angles import BINS, WIDE, _spans, _widest_arc
+from mvpipe.catalog.features import Angle, Features
+from mvpipe.errors import MvpipeError, suggest
+from mvpipe.stats.dataset import Dataset
+from mvpipe.stats.rows import Rows
+
+
+def cut_angles(data: Dataset, periods: Mapping[Any, float], target: int) -> Callable[[Rows], Rows]:
+    """A map that moves the cut of each angle that the target straddles to its widest empty arc."""
+    angles = {}
+    for key, period in periods.items():
+        name = dict(enumerate(data.features)).get(key, str(key))
+        if name not in data.features:
+            raise MvpipeError(
+                f"angles: there is no feature {key!r}. {suggest(name, data.features)}"
+            )
+        if not 0 < period < np.inf:
+            raise MvpipeError(f"angles: the period of {name} must be a positive number.")
+        values = data.rows.x[data.rows.label == target, data.features.index(name)]
+        if len(bins := np.unique(np.floor(values * (BINS / period)).astype(np.intp))):
+            width, cut = _widest_arc(bins)
+            if width >= WIDE and _spans(bins, cut):
+                angles[name] = Angle(period, cut * period / BINS)
+    return partial(_unwrap, Features(data.features, angles=angles))
+
+
+def _unwrap(features: Features, rows: Rows) -> Rows:
+    if not features.angles:
+        return rows
+    return replace(rows, x=features.values(pl.from_numpy(rows.x, features.names, orient="row")))
