@@ -205,21 +205,25 @@ def predict(
 
 
 @app.command
-def export(model: Path, /, *, level: float = 0.5) -> None:
+def export(model: Path, /, *, level: float | None = None, table: str | None = None) -> None:
     """Print a model's selection of its target class as SQL that is also ADQL.
 
     ```
-    mvpipe export results/hyades/qda.json
+    mvpipe export results/hyades/qda.json --table public.hipparcos
     ```
 
     Parameters
     ----------
     model
         The lda.json or qda.json of a run.
+    level
+        The share of the target class that its shell holds. By default, 0.999.
+    table
+        The table that the queries read, such as gaiadr3.gaia_source.
     """
     from mvpipe.stages import export as stage
 
-    print(stage.export(model, level))
+    print(stage.export(model, **_given({"level": level, "table": table})))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
