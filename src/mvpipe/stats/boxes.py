@@ -164,4 +164,5 @@ class Baselines:
             chosen = rows.label == self._target
             found, selected = found + inside[chosen].sum(), selected + inside.sum()
             whole += rows.weights[chosen].sum()
-        return Baseline(boxes[0], found / whole, found / selected if selected > 0 else np.nan)
+        purity = float(found / selected) if selected > 0 else np.nan
+        return Baseline(boxes[0], float(found / whole), purity)

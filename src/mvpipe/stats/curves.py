@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from mvpipe.stats.rows import Floats, Ints, Rows
 
 Goal = Literal["purity", "efficiency"]
 
-# Scores are counted in bins of equal width in asinh(score / UNIT), so that any shard can count
-# them with no knowledge of the others: 0.0001 wide near 0, and 0.1% of the score far from it.
-BINS, UNIT, REACH = 2**15, 0.1, 16.0
-EDGES = UNIT * np.sinh(np.linspace(-REACH, REACH, BINS + 1))
+# Scores are counted in fixed bins, so that any shard can count them with no knowledge of the
+# others. A score's bin is the leading bits of the float |score| + UNIT, which is a logarithm for
+# free: bins are 0.0001 wide near 0, and 0.1% to 0.2% of the score far from it, up to 2.7e8.
+BINS, UNIT, DROPPED_BITS = 2**15, np.float64(1 / 16), 43
+_STEPS = np.arange(-BINS // 2, BINS // 2 + 1)
+EDGES = np.sign(_STEPS) * (((abs(_STEPS) << DROPPED_BITS) + UNIT.view(int)).view(float) - UNIT)
 EDGES[[0, -1]] = -np.inf, np.inf
 
 
@@ -30,16 +32,17 @@ class ScoreCounts(Additive):
     def of(cls, rows: Rows, score: Floats, target: int, mix: Floats) -> Self:
         """`mix` scales each class's weights. Rows of label -1 are left out; a row that has no
         score (NaN) counts as the lowest, which no cut selects."""
-        place = np.arcsinh(score * (1 / UNIT))
-        place *= BINS / (2 * REACH)
-        place += BINS / 2
-        cell = np.minimum(np.fmax(place, 0, out=place), BINS - 1, out=place).astype(np.intp)
-        cell += (rows.label != target) * BINS
+        cell = (np.abs(score, dtype=float) + UNIT).view(np.int64)
+        cell -= UNIT.view(np.int64)
+        cell *= 2 * (score >= 0).view(np.int8) - 1
+        cell >>= DROPPED_BITS
+        cell.clip(-BINS // 2, BINS // 2 - 1, out=cell)
+        cell += (rows.label != target) * BINS + BINS // 2
         weight = np.append(mix, 0).take(rows.label)
         if rows.weight is not None:
             weight *= rows.weight
-        sums = np.array([np.bincount(cell, w, 2 * BINS) for w in (weight, weight**2)], float)
-        return cls(*sums.reshape(2, 2, BINS))
+        sums: list[Any] = [np.bincount(cell, w, 2 * BINS) for w in (weight, weight**2)]
+        return cls(*(values.reshape(2, BINS) for values in sums))
 
     def span(self, tail: float = 0.005) -> Ints:
         """The first and last bins of a range that holds nearly all of both distributions."""

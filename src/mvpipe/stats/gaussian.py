@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,14 +41,28 @@ class Gaussian:
         *,
         covariance: Divisor = "unbiased",
         sample_weight: ArrayLike | None = None,
+        uncertainties: ArrayLike | None = None,
+        robust: bool = False,
+        seed: int = 0,
     ) -> Self:
-        """Fit the complete rows of `X`, dividing by n − 1 ("unbiased") or by n ("mle")."""
-        data = Dataset.of(X, sample_weight=sample_weight)
+        """Fit the complete rows of `X`, dividing by n − 1 ("unbiased") or by n ("mle").
+
+        `uncertainties`, as (n, p) standard deviations or (n, p, p) covariances, are deconvolved.
+        `robust` leaves out gross outliers.
+        """
+        if covariance not in ("unbiased", "mle"):
+            raise MvpipeError(f'covariance: "{covariance}" is neither "unbiased" nor "mle".')
+        data = Dataset.of(X, None, sample_weight, uncertainties)
         moments = data.moments[0]
-        if moments.count <= moments.features:
+        if moments.count <= moments.features or moments.weight <= 0:
             raise NotEstimableError(
-                f"{moments.count:.0f} complete rows cannot fit {moments.features} features."
+                f"{moments.count:.0f} complete rows of total weight {moments.weight:g} cannot fit "
+                f"{moments.features} features."
             )
+        if robust or uncertainties is not None:
+            from mvpipe.stats.training import Training  # SciPy is slow to import
+
+            moments = Training.of(data, seed, robust=robust, folded=False).moments(0)[0]
         return cls(moments.mean, moments.covariance(covariance), data.features)
 
     def __repr__(self) -> str:
@@ -87,13 +101,13 @@ class Gaussian:
 
     def whiten(self, X: ArrayLike) -> Floats:
         """Points mapped so that this normal becomes the standard one."""
-        return (self._points(X) - self.mean) @ self._normals.whiteners[0].T
+        return (points(X, self.features) - self.mean) @ self._normals.whiteners[0].T
 
     def sample(self, size: int, seed: int | np.random.Generator | None = None) -> Floats:
         z = np.random.default_rng(seed).standard_normal((size, len(self.mean)))
-        points = z @ self.cholesky.T
-        points += self.mean
-        return points
+        x = z @ self.cholesky.T
+        x += self.mean
+        return x
 
     def marginal(self, features: Sequence[Feature]) -> Self:
         index = self._index(features)
@@ -144,27 +158,34 @@ class Gaussian:
         return Normals(self.mean[None], self.covariance[None])
 
     def _per_row(self, X: ArrayLike, quantity: str) -> Floats:
-        points = self._points(X)
-        rows = Rows.unlabelled(points.reshape(-1, len(self.mean)))
+        x = points(X, self.features)
+        rows = Rows.unlabelled(x.reshape(-1, len(self.mean)))
         blocks = rows.blocks(block_rows(len(self.mean)))
         values = each(lambda block: getattr(self._normals.measure(block), quantity)[0], blocks)
-        return np.concatenate(list(values)).reshape(points.shape[:-1])[()]
-
-    def _points(self, X: ArrayLike) -> Floats:
-        names = column_names(X)
-        if names and set(self.features) <= set(names):
-            X = X[list(self.features)]  # type: ignore[index, call-overload]
-        points = matrix(X)
-        if points.shape[-1:] != self.mean.shape:
-            raise MvpipeError(f"Points need {len(self.mean)} features, not shape {points.shape}.")
-        return points
+        return np.concatenate(list(values)).reshape(x.shape[:-1])[()]
 
     def _index(self, features: Sequence[Feature]) -> Ints:
         for name in features:
             if isinstance(name, str) and name not in self.features:
                 raise MvpipeError(f'There is no feature "{name}". {suggest(name, self.features)}')
         index = [self.features.index(f) if isinstance(f, str) else f for f in features]
-        return np.arange(len(self.mean))[index]
+        p = len(self.mean)
+        if not all(-p <= i < p for i in index) or len({i % p for i in index}) < max(len(index), 1):
+            raise MvpipeError(f"Give different features, by name or from 0 to {p - 1}: {features}.")
+        return np.arange(p)[index]
 
     def _names(self, index: Ints) -> list[str]:
         return [self.features[i] for i in index]
+
+
+def points(X: Any, features: Sequence[str]) -> Floats:
+    """(..., p) values of these features: by name from a data frame, unless they had no names."""
+    if (names := column_names(X)) and list(features) != [f"x{i}" for i in range(len(features))]:
+        for name in features:
+            if name not in names:
+                raise MvpipeError(f'X has no column "{name}". {suggest(name, names)}')
+        X = X[list(features)]
+    x = matrix(X)
+    if x.shape[-1:] != (len(features),):
+        raise MvpipeError(f"Points need {len(features)} features, not shape {x.shape}.")
+    return x

@@ -1,6 +1,8 @@
 """The halo: rows outside the target class that look as if they belonged to it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -50,6 +52,16 @@ class HaloRules:
                 "or features that are constant or dependent."
             )
         return model
+
+    @cached_property
+    def possible(self) -> tuple[Rule, ...]:
+        """The rules that have a fit to rest on."""
+        rules = []
+        for rule in RULES:
+            with suppress(NotEstimableError):
+                self.model(rule)
+                rules.append(rule)
+        return tuple(rules)
 
     def passes(self, rule: Rule, scores: Scores) -> Flags:
         """Which of the scored rows pass, whatever their own class."""

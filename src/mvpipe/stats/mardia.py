@@ -11,7 +11,7 @@ from mvpipe.stats.moments import Moments
 from mvpipe.stats.normals import homogeneous
 from mvpipe.stats.passes import Additive, block_rows
 from mvpipe.stats.rows import Floats, Rows
-from mvpipe.stats.significance import ChiSquareTest
+from mvpipe.stats.significance import ChiSquareTest, p_value
 from mvpipe.stats.terms import pack, quadratic_terms, term_count
 from mvpipe.stats.typicality import Shells
 
@@ -30,6 +30,10 @@ class Mardia:
     @property
     def kurtosis_p(self) -> float:
         return float(2 * ndtr(-abs(self.kurtosis_z)))
+
+    def __str__(self) -> str:
+        kurtosis = f"{self.kurtosis:.6g}, z = {self.kurtosis_z:.3g}, {p_value(self.kurtosis_p)}"
+        return f"skewness {self.skewness}; kurtosis {kurtosis}"
 
 
 @dataclass(frozen=True)

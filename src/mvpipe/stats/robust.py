@@ -1,6 +1,7 @@
 """Finding each class's outliers, so that the ordinary fit can be made without them."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -79,16 +80,28 @@ class Fences:
 
     def hold(self, rows: Rows) -> Flags:
         """Which rows are in the fit and are not outliers."""
-        held = np.zeros(len(rows), bool)
-        for k, index in members(rows.label, len(self.by_class)):
-            fence = self.by_class[k]
-            held[index] = fence is None or fence.holds(rows[index])
-        return held
+        return hold_by_each([self], rows)[0]
 
     def restore(self, trimmed: Moments) -> Moments:
         """The moments of the rows that are held, made consistent for normal classes."""
         factors: Floats = np.array([fence.consistency if fence else 1.0 for fence in self.by_class])
         return trimmed.with_fit(trimmed.mean, trimmed.scatter * factors[:, None, None])
+
+
+def hold_by_each(several: Sequence[Fences], rows: Rows) -> Flags:
+    """(len(several), n): `Fences.hold` for each, with one product for all the fences of a class."""
+    held = np.zeros((len(several), len(rows)), bool)
+    for k, index in members(rows.label, len(several[0].by_class)):
+        inside = np.ones((len(several), len(index)), bool)
+        if fences := {i: fence for i, f in enumerate(several) if (fence := f.by_class[k])}:
+            normals = Normals(
+                np.concatenate([fence.normal.means for fence in fences.values()]),
+                np.concatenate([fence.normal.covariances for fence in fences.values()]),
+            )
+            radii = np.array([[fence.radius_squared] for fence in fences.values()])
+            inside[list(fences)] = normals.measure(rows[index]).distance_squared <= radii
+        held[:, index] = inside
+    return held
 
 
 def _core(rows: Rows, seed: int) -> Flags | None:

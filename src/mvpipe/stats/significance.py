@@ -30,6 +30,10 @@ class FTest:
     def p(self) -> float:
         return float(fdtrc(*self.df, self.f))
 
+    def __str__(self) -> str:
+        df = ", ".join(f"{round(df, 1):.12g}" for df in self.df)
+        return f"{self.statistic:.6g}, F({df}) = {self.f:.6g}, {p_value(self.p)}"
+
 
 @dataclass(frozen=True)
 class ChiSquareTest:
@@ -41,6 +45,9 @@ class ChiSquareTest:
     def p(self) -> float:
         return float(chdtrc(self.df, self.chi_square))
 
+    def __str__(self) -> str:
+        return f"{self.statistic:.6g}, χ²({self.df:.0f}) = {self.chi_square:.6g}, {p_value(self.p)}"
+
 
 @dataclass(frozen=True)
 class Manova:
@@ -50,6 +57,15 @@ class Manova:
     pillai: FTest
     hotelling_lawley: FTest
     roy: FTest
+
+    def __str__(self) -> str:
+        names = "Wilks", "Pillai", "Hotelling-Lawley", "Roy"
+        tests = self.wilks, self.pillai, self.hotelling_lawley, self.roy
+        return "\n".join(f"{name:16}  {test}" for name, test in zip(names, tests, strict=True))
+
+
+def p_value(p: float) -> str:
+    return "p < 1e-300" if p < 1e-300 else f"p = {p:.3g}"
 
 
 def manova(moments: Moments, features: Sequence[str]) -> Manova:

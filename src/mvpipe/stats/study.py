@@ -1,7 +1,10 @@
 """A set of fits put to the test: on the rows they were made from, and on rows held out."""
 
-from dataclasses import dataclass
-from typing import Literal, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -10,15 +13,17 @@ from mvpipe.stats.curves import ScoreCounts
 from mvpipe.stats.decision import Decision
 from mvpipe.stats.discriminant import KINDS, Kind, Recipe
 from mvpipe.stats.draws import FOLDS, folds
-from mvpipe.stats.groups import members
+from mvpipe.stats.groups import members, sort_groups
 from mvpipe.stats.jackknife import leave_one_out
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import Additive, each
 from mvpipe.stats.rows import Floats, Ints, Rows
-from mvpipe.stats.scores import Scores
+from mvpipe.stats.scores import Scores, Verdict
 from mvpipe.stats.training import TRAINING, Fits, Training
 
 Method = Literal["apparent", "jackknife", "tenfold", "split_half"]
+
+EVEN_FIRST = (*range(0, FOLDS, 2), *range(1, FOLDS, 2))
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,49 @@ class Examination:
     assessment: Assessment
 
 
+@dataclass(frozen=True)
+class Judgement:
+    """Rows as one set of fits sees them; -1 or NaN where the model or the row's class is absent."""
+
+    fits: Fits
+    rows: Rows
+    decisions: Mapping[Kind, Decision]
+
+    @classmethod
+    def of(cls, fits: Fits, rows: Rows) -> Self:
+        return cls(fits, rows, {kind: model.judge(rows) for kind, model in fits.models.items()})
+
+    def choice(self, kind: Kind) -> Ints:
+        if not (model := self.fits.models.get(kind)):
+            return np.full(len(self.rows), -1)
+        choice = model.kept.take(self.decisions[kind].choice)
+        choice[model.place(self.rows.label) < 0] = -1
+        return choice
+
+    def own(self, kind: Kind) -> Floats:
+        if not (model := self.fits.models.get(kind)):
+            return np.full(len(self.rows), np.nan)
+        return _own(self.decisions[kind], model.place(self.rows.label))
+
+    def score(self, name: str, target: int) -> Floats:
+        """Fisher's F, or a discriminant's log odds of the target against the rest."""
+        if name == "fisher" and self.fits.fisher:
+            return self.fits.fisher.score(self.rows.x)
+        for kind, model in self.fits.models.items():
+            if kind == name and target in model.kept:
+                return self.decisions[kind].log_odds(model.kept.tolist().index(target))
+        return np.full(len(self.rows), np.nan)
+
+    def typicality(self) -> Floats:
+        """Of each row for its own class."""
+        values = np.full(len(self.rows), np.nan)
+        if shells := self.fits.shells:
+            for k, index in members(shells.place(self.rows.label), len(shells.kept)):
+                alone = shells.only(k)
+                values[index] = alone.typicality(alone.measure(self.rows[index]), 0)
+        return values
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """The fits to all rows, made from `moments`, and the `refits` to the other training sets.
@@ -91,38 +139,58 @@ class Study:
 
     @property
     def closed_form(self) -> bool:
-        """Whether the jackknife and the bootstrap follow from moments."""
-        return self.plain and not (self.recipe.shrinkage or self.recipe.stepwise)
+        return has_closed_form(self.recipe, plain=self.plain)
 
     def examine(self, rows: Rows) -> Examination:
-        fits, classes = self.fits, len(self.recipe.classes)
+        fits = self.fits
         scores = Scores.of(fits.models, fits.shells, rows)
-        fold = np.where(rows.label < 0, -1, folds(rows, self.seed))
-        tenfold, odds, typicality = self._hold_out(rows, fold, self.refits[:FOLDS], fully=True)
-        halves = self._hold_out(rows, np.where(fold < 0, -1, fold & 1), self.refits[FOLDS:])[0]
-        trials = {
-            kind: self._jackknife(kind, rows, scores) for kind in fits.models if self.closed_form
-        }
+        index, held, tenfold, halves = self._hold_out(rows)
+
+        def in_place(values: Any, blank: float) -> Any:
+            placed = np.full(len(rows), blank, values.dtype)
+            placed[index] = values
+            return placed
+
+        trials: dict[Kind, Trial] = {}
+        confusions: dict[tuple[Kind, Method], Confusion] = {}
+        confusion = partial(Confusion.of, classes=len(self.recipe.classes))
+        for kind, verdict in scores.verdicts.items():
+            choice = np.concatenate([part.choice(kind) for part in tenfold])
+            confusions[kind, "apparent"] = confusion(rows, verdict.choice)
+            if self.closed_form:
+                trials[kind] = self._jackknife(rows, verdict)
+                confusions[kind, "jackknife"] = confusion(rows, trials[kind].choice)
+            else:
+                own = np.concatenate([part.own(kind) for part in tenfold])
+                trials[kind] = Trial(in_place(choice, -1), in_place(own, np.nan))
+            confusions[kind, "tenfold"] = confusion(held, choice)
+            choice = np.concatenate([part.choice(kind) for part in halves])
+            confusions[kind, "split_half"] = confusion(held, choice)
+
         if self.plain and fits.shells and scores.shell_measures:
             typicality = fits.shells.leave_one_out(self.moments, rows, scores.shell_measures)
+        else:
+            typicality = in_place(np.concatenate([part.typicality() for part in tenfold]), np.nan)
+        seen = Judgement(fits, rows, {kind: v.decision for kind, v in scores.verdicts.items()})
+        counts = self._count(rows, [seen]), self._count(held, tenfold)
+        return Examination(scores, trials, typicality, Assessment(confusions, *counts))
 
-        choices: dict[tuple[Kind, Method], Ints] = {}
-        for kind, verdict in scores.verdicts.items():
-            choices[kind, "apparent"] = verdict.choice
-            if kind in trials:
-                choices[kind, "jackknife"] = trials[kind].choice
-            choices[kind, "tenfold"] = tenfold[kind].choice
-            choices[kind, "split_half"] = halves[kind].choice
-        seen = self._odds(fits, rows, {kind: v.decision for kind, v in scores.verdicts.items()})
-        assessment = Assessment(
-            {key: Confusion.of(rows, choice, classes) for key, choice in choices.items()},
-            {name: self._count(rows, score) for name, score in seen.items()},
-            {name: self._count(rows, odds[name]) for name in seen if name in odds},
-        )
-        return Examination(scores, trials or tenfold, typicality, assessment)
+    def _hold_out(self, rows: Rows) -> tuple[Ints, Rows, list[Judgement], list[Judgement]]:
+        """The fitted rows sorted so that each fold and each half is a slice, which saves copying
+        them twice: their index, those rows, and the folds and halves as their refits judge them."""
+        turn = np.where(rows.label < 0, -1, np.argsort(EVEN_FIRST).take(folds(rows, self.seed)))
+        order, starts = sort_groups(turn, FOLDS)
+        index, ends = order[starts[0] :], [start - starts[0] for start in starts]
+        held = replace(rows, rank=None)[index]
 
-    def _jackknife(self, kind: Kind, rows: Rows, scores: Scores) -> Trial:
-        verdict = scores.verdicts[kind]
+        def judge(refits: Sequence[Fits], ends: list[int]) -> list[Judgement]:
+            parts = zip(refits, pairwise(ends), strict=True)
+            return [Judgement.of(fits, held[start:stop]) for fits, (start, stop) in parts]
+
+        tenfold = judge([self.refits[fold] for fold in EVEN_FIRST], ends)
+        return index, held, tenfold, judge(self.refits[FOLDS:], ends[:: FOLDS // 2])
+
+    def _jackknife(self, rows: Rows, verdict: Verdict) -> Trial:
         model, divisor = verdict.model, self.recipe.covariance
         view, moments = model.view(rows), self.moments[model.kept]
         likelihoods, estimable = leave_one_out(
@@ -130,54 +198,30 @@ class Study:
         )
         decision = model.decide(likelihoods)
         choice = np.where(estimable, model.kept.take(decision.choice), -1)
-        return Trial(choice, np.where(estimable, _own(decision.log_posterior, view.label), np.nan))
+        return Trial(choice, _own(decision, np.where(estimable, view.label, -1)))
 
-    def _hold_out(
-        self, rows: Rows, part: Ints, refits: tuple[Fits, ...], *, fully: bool = False
-    ) -> tuple[dict[Kind, Trial], dict[str, Floats], Floats]:
-        """Judge each part of the rows by its refit: choices, and `fully`, all else."""
-        trials = {kind: Trial.blank(len(rows)) for kind in self.fits.models}
-        odds: dict[str, Floats] = {}
-        typicality = np.full(len(rows), np.nan)
-        for number, index in members(part, len(refits)):
-            fits, held = refits[number], rows[index]
-            decisions = {
-                kind: fits.models[kind].judge(held) for kind in trials if kind in fits.models
-            }
-            for kind, decision in decisions.items():
-                model = fits.models[kind]
-                place = model.place(held.label)
-                trials[kind].choice[index] = np.where(
-                    place < 0, -1, model.kept.take(decision.choice)
-                )
-                if fully and not self.closed_form:
-                    trials[kind].own[index] = _own(decision.log_posterior, place)
-            if not fully:
-                continue
-            for name, score in self._odds(fits, held, decisions).items():
-                if name not in odds:
-                    odds[name] = np.full(len(rows), np.nan)
-                odds[name][index] = score
-            if fits.shells and not self.plain:
-                measures, place = fits.shells.measure(held), fits.shells.place(held.label)
-                for k, own in members(place, len(fits.shells.kept)):
-                    typicality[index[own]] = fits.shells.typicality(measures, k)[own]
-        return trials, odds, typicality
-
-    def _odds(self, fits: Fits, rows: Rows, decisions: dict[Kind, Decision]) -> dict[str, Floats]:
-        """Each classifier's score for the target against the rest."""
-        odds: dict[str, Floats] = {"fisher": fits.fisher.score(rows.x)} if fits.fisher else {}
-        for kind, decision in decisions.items():
-            if self.target in (kept := fits.models[kind].kept.tolist()):
-                odds[kind] = decision.log_odds(kept.index(self.target))
-        return odds
-
-    def _count(self, rows: Rows, score: Floats) -> ScoreCounts:
-        assert self.target is not None
-        return ScoreCounts.of(rows, score, self.target, self.mix)
+    def _count(self, rows: Rows, parts: list[Judgement]) -> dict[str, ScoreCounts]:
+        """The scores of each classifier that the full fit has, and that judged some part."""
+        if self.target is None:
+            return {}
+        counts = {}
+        for name in ("fisher", *KINDS):
+            if self.fits.selects(name, self.target) and any(
+                part.fits.selects(name, self.target) for part in parts
+            ):
+                score = np.concatenate([part.score(name, self.target) for part in parts])
+                counts[name] = ScoreCounts.of(rows, score, self.target, self.mix)
+        return counts
 
 
-def _own(values: Floats, label: Ints) -> Floats:
-    """From (K, n) values, that of each row's class; NaN for a label of -1."""
-    own = values.take(np.maximum(label, 0, dtype=np.intp) * len(label) + np.arange(len(label)))
-    return np.where(label < 0, np.nan, own)
+def has_closed_form(recipe: Recipe, *, plain: bool) -> bool:
+    """Whether the jackknife and the bootstrap follow from moments."""
+    return plain and not (recipe.shrinkage or recipe.stepwise)
+
+
+def _own(decision: Decision, place: Ints) -> Floats:
+    """The log posterior of each row's class, given by its place in the model; NaN for -1."""
+    cell = np.maximum(place, 0, dtype=np.intp) * len(place) + np.arange(len(place))
+    own = decision.log_posterior.take(cell)
+    own[place < 0] = np.nan
+    return own

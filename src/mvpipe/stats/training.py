@@ -4,19 +4,20 @@ Plain, robust and deconvolved fits differ only in the moments that they hand to 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 import numpy as np
 
 from mvpipe.errors import NotEstimableError
+from mvpipe.stats.dataset import Dataset
 from mvpipe.stats.deconvolution import deconvolve_classes
 from mvpipe.stats.discriminant import KINDS, Discriminant, Kind, Recipe
 from mvpipe.stats.draws import FOLDS, folds
 from mvpipe.stats.fisher import FisherAxis
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import Additive
-from mvpipe.stats.robust import Fences
+from mvpipe.stats.robust import Fences, hold_by_each
 from mvpipe.stats.rows import Floats, Ints, Rows
 from mvpipe.stats.sample import draw, entrants, sample_size
 from mvpipe.stats.typicality import Shells
@@ -39,10 +40,7 @@ class Census(Additive):
     def of(cls, rows: Rows, counts: Floats, seed: int) -> Self:
         """`counts` are the fitted rows of each class in the whole catalog."""
         classes = len(counts)
-        group = np.where(
-            rows.label < 0, -1, folds(rows, seed).astype(np.int16) * classes + rows.label
-        )
-        moments = Moments.of(rows.x, group, FOLDS * classes, rows.weight).reshape(FOLDS, classes)
+        moments = _by_fold(rows, folds(rows, seed), classes)
         return cls(moments, [entrants(rows, counts, _sample_size(rows, classes), seed)])
 
     def sample(self, seed: int) -> Rows:
@@ -66,11 +64,17 @@ class Trimming:
     def moments(self, rows: Rows) -> Moments:
         """(sets, K) moments of the rows of each training set that its fences hold."""
         fold, classes = folds(rows, self.seed), len(self.fences[0].by_class)
-        labels = (
-            np.where(train[fold] & fences.hold(rows), rows.label, -1)
-            for train, fences in zip(TRAINING, self.fences, strict=False)
+        held = hold_by_each(self.fences, rows)
+        # The fences differ over few rows, so all the others are summed only once.
+        agreed = held.all(axis=0)
+        common = _by_fold(replace(rows, label=np.where(agreed, rows.label, -1)), fold, classes)
+        index = np.flatnonzero(held.any(axis=0) & ~agreed)
+        few, training = rows[index], TRAINING[: len(held)]
+        labels = np.where(training[:, fold[index]] & held[:, index], few.label, -1)
+        disputed = Moments.stack(
+            [Moments.of(few.x, label, classes, few.weight) for label in labels]
         )
-        return Moments.stack([Moments.of(rows.x, label, classes, rows.weight) for label in labels])
+        return Moments.stack([common[train].total() for train in training]) + disputed
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,17 @@ class Training:
     seed: int
     trimming: Trimming | None = None
     trimmed: Moments | None = None
+
+    @classmethod
+    def of(cls, data: Dataset, seed: int, *, robust: bool = False, folded: bool = True) -> Self:
+        """The passes over rows in memory. Unless `folded`, only the fit to all rows is needed."""
+        counts = data.moments.count
+        census = data.summarise(lambda rows: Census.of(rows, counts, seed))
+        sample = census.sample(seed)
+        if not robust:
+            return cls(census.by_fold, sample, seed)
+        trimming = Trimming.of(sample, len(counts), seed, len(TRAINING) if folded else 1)
+        return cls(census.by_fold, sample, seed, trimming, data.summarise(trimming.moments))
 
     @property
     def plain(self) -> bool:
@@ -131,6 +146,17 @@ class Fits:
         if target is not None:
             fisher = attempt("fisher", FisherAxis.of, recipe, moments, target, columns)
         return cls(models, Shells.of(moments, columns), fisher, columns, reasons)
+
+    def selects(self, name: str, target: int) -> bool:
+        """Whether "fisher", "lda" or "qda" was fitted, and gives a score for the target."""
+        if name == "fisher":
+            return self.fisher is not None
+        return any(kind == name and target in model.kept for kind, model in self.models.items())
+
+
+def _by_fold(rows: Rows, fold: Ints, classes: int) -> Moments:
+    group = np.where(rows.label < 0, -1, fold.astype(np.int32) * classes + rows.label)
+    return Moments.of(rows.x, group, FOLDS * classes, rows.weight).reshape(FOLDS, classes)
 
 
 def _sample_size(rows: Rows, classes: int) -> int:

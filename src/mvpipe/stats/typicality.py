@@ -37,6 +37,12 @@ class Shells(ClassModel):
             return None
         return cls(Normals(moments.mean[kept], covariances[kept]), kept, columns, sizes[kept])
 
+    def only(self, k: int) -> Self:
+        """The kth kept class by itself."""
+        at, normals = slice(k, k + 1), self.normals
+        alone = Normals(normals.means[at], normals.covariances[at])
+        return type(self)(alone, self.kept[at], self.columns, self.sizes[at])
+
     def measure(self, rows: Rows) -> Measures:
         return self.normals.measure(rows.select(self.columns))
 

@@ -1,0 +1,83 @@
+"""From a user's arrays and options to the rows, recipe and fits that an analysis starts from."""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypedDict
+
+import numpy as np
+
+from mvpipe.errors import MvpipeError, NotEstimableError, suggest
+from mvpipe.stats.covariance import Shrinkage
+from mvpipe.stats.dataset import Dataset
+from mvpipe.stats.decision import Costs, Priors
+from mvpipe.stats.discriminant import Recipe
+from mvpipe.stats.moments import Divisor, Moments
+from mvpipe.stats.training import Training
+
+
+class Settings(TypedDict, total=False):
+    """Keywords that mean what the config's keys of the same names do."""
+
+    priors: Priors
+    costs: Costs
+    covariance: Divisor
+    shrinkage: Shrinkage
+    stepwise: bool
+    seed: int
+
+
+class Options(Settings, total=False):
+    """`uncertainties` are (n, p) standard deviations or (n, p, p) covariances."""
+
+    robust: bool
+    uncertainties: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Fitting:
+    data: Dataset
+    recipe: Recipe
+    robust: bool
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        *,
+        robust: bool = False,
+        uncertainties: Any = None,
+        seed: int = 0,
+        **settings: Any,
+    ) -> Self:
+        data = Dataset.of(X, y, sample_weight, uncertainties)
+        recipe = Recipe.of(data.names, data.features, class_moments(data), **settings)
+        return cls(data, recipe, robust, seed)
+
+    def training(self, *, folded: bool = True) -> Training:
+        return Training.of(self.data, self.seed, robust=self.robust, folded=folded)
+
+    def target(self, name: object) -> int:
+        """The class of this name; by default "signal", else the rarest that QDA can fit."""
+        names, counts = self.data.names, self.data.moments.count
+        if name is None and "signal" not in names:
+            return int(np.where(counts > len(self.data.features), counts, np.inf).argmin())
+        name = "signal" if name is None else name
+        for k, label in enumerate(self.data.classes.tolist()):
+            if name == label or str(name) == names[k]:
+                return k
+        raise MvpipeError(f'target: there is no class "{name}". {suggest(str(name), names)}')
+
+
+def class_moments(data: Dataset) -> Moments:
+    """The moments of the classes, each of which must have a mean."""
+    if not len(data.classes):
+        raise MvpipeError("Every label in y is missing. Label some of the rows.")
+    for name, weight in zip(data.names, data.moments.weight, strict=True):
+        if not weight > 0:
+            raise NotEstimableError(
+                f'The complete rows of class "{name}" weigh {weight:g}, so it has no mean. '
+                "Leave out that class, or the features that its rows lack."
+            )
+    return data.moments

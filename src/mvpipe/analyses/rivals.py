@@ -1,0 +1,39 @@
+"""LDA and QDA beside scikit-learn's classifiers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from mvpipe.analyses.fitting import Fitting, Settings
+from mvpipe.analyses.printing import table
+from mvpipe.stats import compare as comparing
+
+
+@dataclass(frozen=True, repr=False)
+class NamedComparison(comparing.Comparison):
+    classes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        lines = (
+            [name, label, result.recall[k], result.precision[k], result.auc[k], result.overall]
+            for name, result in self.results.items()
+            for k, label in enumerate(self.classes)
+        )
+        body = table(["Classifier", "class", "recall", "precision", "AUC", "overall error"], lines)
+        return "\n".join([f"Ten folds of {self.rows:,} rows", body, *self.notes])
+
+
+def compare(
+    X: Any,
+    y: Any,
+    *,
+    classifiers: str | Sequence[str] = tuple(comparing.LEARNERS),
+    sample_weight: Any = None,
+    **settings: Unpack[Settings],
+) -> NamedComparison:
+    """Held-out recall, precision and AUC of each class, on the same folds of about 5,000 rows."""
+    fitting = Fitting.of(X, y, sample_weight, **settings)
+    names = [classifiers] if isinstance(classifiers, str) else classifiers
+    sample, totals = fitting.training().sample, fitting.data.moments.weight
+    result = comparing.compare(sample, fitting.recipe, totals, names, fitting.seed)
+    return NamedComparison(result.rows, result.notes, result.results, fitting.data.names)
