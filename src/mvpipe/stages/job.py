@@ -5,6 +5,8 @@ import inspect
 import json
 import os
 import pkgutil
+import resource
+import sys
 import time
 import traceback
 from contextlib import suppress
@@ -80,8 +82,15 @@ def run(stage: str, snakemake: Any) -> NoReturn:
     with suppress(OSError):  # the disk may be full
         if message:
             os.write(terminal, f"{name}: {message}\n".encode(errors="replace"))
-        print(message or f"{stage} took {seconds:.2f} s.", flush=True)
+        print(
+            message or f"{stage} took {seconds:.2f} s and {_peak_megabytes():.0f} MB.", flush=True
+        )
     os._exit(1 if message else 0)  # tearing the libraries down takes longer than many jobs
+
+
+def _peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
 
 
 def _call(stage: str, snakemake: Any, job: Job, shard: int | None) -> None:
