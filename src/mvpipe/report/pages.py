@@ -8,6 +8,8 @@ from mvpipe.report.cells import view
 from mvpipe.report.content import Entry, Section
 
 _PIXELS_PER_INCH = 120  # a little over life size, so that 8-point lettering reads well on a screen
+# A dense picture gets fewer colours, then fewer pixels, so that 30 of them stay under 10 MB.
+_PICTURE_BYTES = 230_000
 
 
 def render_report(
@@ -43,6 +45,12 @@ def _image(png: bytes) -> dict[str, object]:
 
     image = Image.open(io.BytesIO(png))
     scale = _PIXELS_PER_INCH / image.info.get("dpi", [_PIXELS_PER_INCH])[0]
+    shrink = 1.0
+    while len(png) > _PICTURE_BYTES:
+        size = round(image.width * shrink), round(image.height * shrink)
+        smaller = image.convert("RGB").resize(size).quantize(method=Image.Quantize.FASTOCTREE)
+        smaller.save(file := io.BytesIO(), "png")
+        png, shrink = file.getvalue(), shrink * 0.8
     return {
         "width": round(image.width * scale),
         "height": round(image.height * scale),

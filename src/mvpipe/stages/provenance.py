@@ -38,7 +38,7 @@ def methods(
         "Pooling": "by class size, whatever the priors",
         "Decision": "least expected cost under the posterior; ties go to the first class",
         "Distances": "D² and distance_squared are squared Mahalanobis distances",
-        "Resampling": "priors held fixed; a row that its class cannot be fitted without is an error",
+        "Resampling": "priors held fixed; a row that its class cannot do without is an error",
         "Overall rates": "the sum over classes of the prior times the class's mean loss",
         "Intervals": "95%, Clopper–Pearson, on the effective number of rows",
         "Typicality": "the F tail of D² n(n − p)/(p(n² − 1)), with the unbiased covariance",

@@ -1,0 +1,133 @@
+"""Each setting does through the stages what it does in theory."""
+
+import numpy as np
+import polars as pl
+import pytest
+from in_process import analyse
+from scipy import stats
+
+from mvpipe.errors import MvpipeError
+from mvpipe.stages import halo
+from mvpipe.stats import bootstrap
+
+
+def assert_same(first, second, path=""):
+    if isinstance(first, dict):
+        assert first.keys() == second.keys(), path
+        for key in first:
+            assert_same(first[key], second[key], f"{path}.{key}")
+    elif isinstance(first, list):
+        for ours, theirs in zip(first, second, strict=True):
+            assert_same(ours, theirs, path)
+    elif isinstance(first, float):
+        assert first == pytest.approx(second, rel=1e-10, abs=1e-13), path
+    else:
+        assert first == second, path
+
+
+def read(folder, name):
+    return pl.read_csv(next(folder.rglob(f"{name}.csv")))
+
+
+def test_shards_chunks_and_sorting_runs_change_nothing(run, clusters, tmp_path, monkeypatch):
+    table = clusters([500, 300, 100], gap=1.5)
+    table["w"] = np.random.default_rng(1).normal(1, 0.5, 900)
+    table["x1"][::50] = np.nan
+    table["n"] = np.arange(900)
+    settings = {"label": "kind", "weight": "w", "where": "n < 200 OR n > 520"}
+    whole = run(table, "whole", **settings)
+    monkeypatch.setattr(bootstrap, "CHUNK_NUMBERS", 3 * 16 * 70)
+    monkeypatch.setattr(halo, "SORTED_CELLS", 100)
+    split = run(table, "split", shard_rows=150, **settings)
+    parts = [pl.read_parquet(path) for path in (tmp_path / "split" / "scores").iterdir()]
+    assert len(parts) > 4
+    assert min(map(len, parts)) == 0
+    assert_same(whole, split)
+    for name in ("halo", "suspects", "mardia", "baselines"):
+        assert_same(
+            *(read(tmp_path / f, name).to_dict(as_series=False) for f in ("whole", "split"))
+        )
+
+
+def test_whole_weights_equal_repeated_rows(run, clusters):
+    table = pl.DataFrame(clusters([60, 40], gap=1)).with_columns(w=1 + pl.int_range(100) % 3)
+    settings = {"label": "kind", "features": ["x0", "x1", "x2"], "covariance": "mle"}
+    weighted = run(table.to_dict(), "weighted", weight="w", **settings)
+    repeated = run(table[np.repeat(np.arange(100), table["w"])].to_dict(), "repeated", **settings)
+    assert_same(weighted["fisher"], repeated["fisher"])
+    assert_same(weighted["qda"]["quadratic"], repeated["qda"]["quadratic"])
+    assert_same(weighted["lda"]["errors"]["apparent"], repeated["lda"]["errors"]["apparent"])
+
+
+def test_priors_and_costs_move_the_boundary_alike(run, clusters):
+    table = clusters([200, 200], gap=1)
+    by_prior = run(table, "prior", label="kind", priors={"a": 1, "b": 5})["lda"]
+    by_cost = run(table, "cost", label="kind", costs={"b": {"a": 5}})["lda"]
+    assert by_prior["jackknife"] == by_cost["jackknife"]
+    assert by_prior["jackknife"][1][0] < 10 < by_prior["jackknife"][0][1]
+    assert by_cost["normal_theory"] == pytest.approx(3 * by_prior["normal_theory"])
+
+
+def test_a_prior_for_an_unknown_class_is_refused(run, clusters):
+    with pytest.raises(MvpipeError, match='no class "c"'):
+        run(clusters([20, 20]), label="kind", priors={"a": 1, "c": 1})
+
+
+def test_stepwise_keeps_the_feature_that_matters(run, clusters):
+    summary = run(clusters([100, 100], 4), label="kind", stepwise=True)
+    assert summary["qda"]["features"] == summary["stepwise"]["selected"] == ["x0"]
+
+
+def test_a_cluster_at_zero_is_found_as_well_as_one_at_180(run, tmp_path):
+    random = np.random.default_rng(2)
+    ra = np.r_[random.normal(0, 2, 150), random.uniform(-180, 180, 3000)]
+    table = {
+        "dec": np.r_[random.normal(0, 2, 150), random.uniform(-30, 30, 3000)],
+        "kind": ["cluster"] * 100 + ["field"] * 3050,
+    }
+    for centre in (0, 180):
+        summary = run(
+            table | {"ra": (ra + centre) % 360}, str(centre), label="kind", priors="equal"
+        )
+        assert summary["qda"]["jackknife"][0][0] >= 97
+        assert set(range(101, 151)) - set(read(tmp_path / str(centre), "halo")["row"]) == set()
+
+
+def test_a_member_list_alone_gives_the_shell_halo(run, clusters, tmp_path):
+    table = clusters([200, 400], gap=30)
+    own = np.flatnonzero(np.array(table.pop("kind")) == "a")
+    pl.DataFrame({"name": own[:150]}).write_csv(tmp_path / "members.csv")
+    members = {"club": str(tmp_path / "members.csv")}
+    summary = run(table | {"name": np.arange(600)}, id="name", members=members, others=None)
+    found = read(tmp_path / "out", "halo")
+    assert summary["rows"]["unlabelled"] == 450
+    assert set(found["name"]) == set(own[150:])
+    assert found["bootstrap_share"].median() == 1
+
+
+def test_a_robust_fit_ignores_gross_outliers_and_lists_them(run, clusters, tmp_path):
+    table = clusters([300, 300], gap=6)
+    wrong = np.flatnonzero(np.array(table["kind"]) == "a")[:30]
+    table["x1"][wrong] += 15
+    summary = run(table, label="kind", robust=True)
+    assert summary["qda"]["quadratic"][0][1][1] == pytest.approx(-0.5, rel=0.2)
+    assert set(wrong + 1) <= set(read(tmp_path / "out", "suspects")["row"])
+
+
+def test_noisy_members_stay_inside_the_shell(run, clusters, tmp_path):
+    table, random = clusters([2000, 500], 2, gap=40), np.random.default_rng(3)
+    for name in ("x0", "x1"):
+        table[f"e_{name}"] = stats.loguniform(0.2, 5).rvs(2500, random_state=random)
+        table[name] += random.normal(0, table[f"e_{name}"])
+    summary = run(table, label="kind", uncertainties={"x0": "e_x0", "x1": "e_x1"})
+    assert np.diag(summary["qda"]["quadratic"][0]) == pytest.approx(-0.5, rel=0.15)
+    own = pl.read_parquet(tmp_path / "out" / "scores").filter(true_class="a")
+    assert 0.003 < (own["typicality_a"] < 0.01).mean() < 0.02
+
+
+def test_units_reach_the_report_and_must_agree_with_the_file(run, clusters, tmp_path):
+    run(clusters([20, 20]), label="kind", units={"X0": "km/s"})
+    assert read(tmp_path / "out", "features")["unit"].to_list() == ["km/s", None, None]
+    stored = next((tmp_path / "out" / "catalog").iterdir())
+    with pytest.raises(MvpipeError, match="x0 in km/s, not m/s"):
+        analyse(tmp_path / "again", catalog=str(stored), units={"x0": "m/s"})
