@@ -83,11 +83,11 @@ def selection(
     data, recipe, chosen = fitting.data, fitting.recipe, fitting.target(target)
     training = fitting.training()
     study = Study.of(recipe, training, chosen)
+    if not study.selectors:
+        few = f'Class "{data.names[chosen]}" has too few rows to hold any out.'
+        raise NotEstimableError(study.fits.reasons.get("fisher", few))
     assessment = data.summarise(lambda rows: study.examine(rows).assessment)
     seen, held_out = assessment.training, assessment.held_out
-    if not held_out:
-        reasons = study.fits.reasons or study.refits[0].reasons
-        raise NotEstimableError(next(iter(reasons.values()), "There are too few rows to hold out."))
     curves = {name: Curve.of(counts) for name, counts in held_out.items()}
     baselines = Baselines(weighted_to(training.sample, recipe.priors), chosen, fitting.seed)
     cuts = {

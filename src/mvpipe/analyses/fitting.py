@@ -72,8 +72,6 @@ class Fitting:
 
 def class_moments(data: Dataset) -> Moments:
     """The moments of the classes, each of which must have a mean."""
-    if not len(data.classes):
-        raise MvpipeError("Every label in y is missing. Label some of the rows.")
     for name, weight in zip(data.names, data.moments.weight, strict=True):
         if not weight > 0:
             raise NotEstimableError(

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from mvpipe.errors import MvpipeError, NotEstimableError, listing, suggest
-from mvpipe.stats.confusion import Confusion
+from mvpipe.stats.confusion import Confusion, losses
 from mvpipe.stats.covariance import variances
 from mvpipe.stats.curves import Curve, ScoreCounts
 from mvpipe.stats.decision import decide
@@ -75,7 +75,7 @@ def compare(
     size = int(ROWS * min(1, np.sqrt(50 / sample.x.shape[1])))  # an SVM costs rows² × features
     rows = weighted_to(replace(draw(sample, share_out(size, counts), seed), noise=None), totals)
     judges: dict[str, Judge] = {kind: partial(_discriminant, recipe, kind) for kind in KINDS}
-    judges |= {name: partial(_learner, LEARNERS[name], seed) for name in names}
+    judges |= {name: partial(_learner, LEARNERS[name], recipe, seed) for name in names}
 
     results, notes = {}, []
     for name, judge in judges.items():
@@ -127,12 +127,17 @@ def _discriminant(recipe: Recipe, kind: Kind, train: Rows, held: Rows) -> tuple[
     return model.kept, model.normals.log_likelihoods(held.select(model.columns))
 
 
-def _learner(learn: Learner, seed: int, train: Rows, held: Rows) -> tuple[Ints, Floats]:
+def _learner(
+    learn: Learner, recipe: Recipe, seed: int, train: Rows, held: Rows
+) -> tuple[Ints, Floats]:
     train = train.where(train.weights > 0)
-    kept, label, counts = np.unique(train.label, return_inverse=True, return_counts=True)
+    kept, label = np.unique(train.label, return_inverse=True)
     if len(kept) < 2:
         raise NotEstimableError("It needs rows of two classes to learn from.")
-    mix = np.sqrt(counts) * (len(train) / np.sqrt(counts).sum())
+    # An even mix that still leans toward the decision, where an SVM's margins are sharpest.
+    stakes = recipe.priors * losses(len(recipe.priors), recipe.costs)[:, -1]
+    mix = np.cbrt(np.maximum(stakes[kept], 1e-12))
+    mix *= len(train) / mix.sum()
     train = weighted_to(replace(train, label=label), mix)
     centre, scale = _scaling(Moments.of(train.x, label, len(kept), train.weight))
     train = replace(train, x=(train.x - centre) / scale)

@@ -7,7 +7,7 @@ This is the EM algorithm of Bovy, Hogg and Roweis (2011) for one component, sped
 import numpy as np
 
 from mvpipe.errors import MvpipeError
-from mvpipe.stats.covariance import is_regular, whiten_each
+from mvpipe.stats.covariance import is_regular, variances, whiten_each
 from mvpipe.stats.groups import members
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import block_rows
@@ -29,15 +29,16 @@ def deconvolve_classes(moments: Moments, sample: Rows) -> Moments:
     for k, index in members(sample.label, len(moments)):
         rows = sample[index]
         if regular[k] and rows.noise is not None and rows.noise.any():
-            mean[k], covariance = deconvolve(rows, mean[k], scatter[k] / moments.weight[k])
+            mean[k], covariance = deconvolve(rows, scatter[k] / moments.weight[k])
             scatter[k] = covariance * moments.weight[k]
     return moments.with_fit(mean, scatter)
 
 
-def deconvolve(rows: Rows, mean: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-    """Maximum-likelihood mean and covariance beneath the errors, from those of the rows as seen."""
+def deconvolve(rows: Rows, covariance: Floats) -> tuple[Floats, Floats]:
+    """Maximum-likelihood mean and covariance beneath the errors, from the covariance as seen."""
     assert rows.noise is not None
-    # In the whitened space of the rows as seen, steps mean the same whatever the units.
+    # In the whitened space of a first guess, steps mean the same whatever the units.
+    mean, covariance = _first_guess(rows, variances(covariance))
     factor = np.linalg.cholesky(covariance)
     whitener, weight = np.linalg.inv(factor), rows.weights / rows.weights.sum()
     x = whitener @ (rows.x - mean).T
@@ -66,6 +67,16 @@ def deconvolve(rows: Rows, mean: Floats, covariance: Floats) -> tuple[Floats, Fl
             length /= 4
     root = factor @ state[1:]
     return mean + factor @ state[0], root @ root.T
+
+
+def _first_guess(rows: Rows, seen: Floats) -> tuple[Floats, Floats]:
+    """A plain fit in which a few enormous errors cannot swamp the spread of the other rows."""
+    assert rows.noise is not None
+    bulk = np.subtract(*np.quantile(rows.x, [0.75, 0.25], axis=0)) ** 2
+    bulk = np.where(bulk > 0, bulk, seen)
+    trust = np.abs(rows.weights) / (1 + variances(rows.noise) @ (1 / bulk))
+    moments = Moments.of(rows.x, np.zeros(len(rows), np.int8), 1, trust)[0]
+    return moments.mean, moments.covariance("mle") + 1e-6 * np.diag(bulk)
 
 
 def _step(state: Floats, blocks: list[tuple[Floats, ...]]) -> tuple[Floats, float]:

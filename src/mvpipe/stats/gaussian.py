@@ -30,8 +30,14 @@ class Gaussian:
         self.features = tuple(features or (f"x{i}" for i in range(p)))
         if self.mean.ndim > 1 or self.covariance.shape != (p, p) or len(self.features) != p:
             raise MvpipeError(f"A mean of {p} numbers needs {p} names and a {p} × {p} covariance.")
-        if not (np.isfinite(self.mean).all() and np.allclose(self.correlation, self.correlation.T)):
+        finite = np.isfinite(self.mean).all() and np.isfinite(self.covariance).all()
+        if not (finite and np.allclose(self.correlation, self.correlation.T)):
             raise MvpipeError("The mean must be finite, and the covariance finite and symmetric.")
+        if np.linalg.eigvalsh(self.correlation)[0] < -1e-7:
+            raise MvpipeError(
+                "The covariance is not positive definite: it gives some combination of features a "
+                "negative variance."
+            )
         require_regular(self.covariance, self.features, "of this normal")
 
     @classmethod
@@ -63,6 +69,7 @@ class Gaussian:
             from mvpipe.stats.training import Training  # SciPy is slow to import
 
             moments = Training.of(data, seed, robust=robust, folded=False).moments(0)[0]
+        require_regular(moments.covariance(covariance), data.features, "of the rows")
         return cls(moments.mean, moments.covariance(covariance), data.features)
 
     def __repr__(self) -> str:
@@ -140,6 +147,8 @@ class Gaussian:
     def affine(self, transform: ArrayLike, shift: ArrayLike = 0.0) -> Self:
         """The distribution of transform @ x + shift."""
         a = np.array(transform, float, ndmin=2)
+        if a.shape[1:] != self.mean.shape or np.shape(shift) not in ((), (len(a),)):
+            raise MvpipeError(f"The map needs {len(self.mean)} columns, and a shift for each row.")
         factor = a @ self.cholesky
         return type(self)(a @ self.mean + np.asarray(shift), factor @ factor.T)
 

@@ -141,6 +141,8 @@ class Jury:
         model = self.rules.model(self.rule)
         own, x, votes = self.rules.place(model), rows.select(model.columns).x, np.zeros(len(rows))
         for columns, index in patterns(x) if len(self) and len(rows) else ():
+            if not len(columns):
+                continue
             ensemble = self.ensemble.marginal(columns)
             for start in range(0, len(index), ensemble.block_rows):
                 part = index[start : start + ensemble.block_rows]

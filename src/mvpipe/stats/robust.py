@@ -1,6 +1,5 @@
 """Finding each class's outliers, so that the ordinary fit can be made without them."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -14,12 +13,13 @@ from mvpipe.stats.draws import lots
 from mvpipe.stats.groups import members
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.normals import Normals
-from mvpipe.stats.rows import Flags, Floats, Rows
+from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 from mvpipe.stats.typicality import shell_radius_squared
 
 # A row is an outlier beyond this shell of the others.
 LEVEL = 0.999
 MOST_FEATURES = 50
+STARTS, CONCENTRATIONS = 20, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,21 +105,33 @@ def hold_by_each(several: Sequence[Fences], rows: Rows) -> Flags:
 
 
 def _core(rows: Rows, seed: int) -> Flags | None:
-    """The three quarters of the rows that are nearest to an MCD fitted to some hundreds."""
-    from sklearn.covariance import MinCovDet
+    """The three quarters of the rows that are nearest to an MCD fitted to some hundreds.
 
+    This is FastMCD (Rousseeuw and Van Driessen 1999) with all starts concentrated at once, since
+    each class needs one for every fold and scikit-learn's takes ten times as long.
+    """
     p = rows.x.shape[1]
-    z = rows.x - np.median(rows.x, axis=0)
+    z = rows.x - np.median(rows.x, axis=0).astype(float)
     spread = np.quantile(np.abs(z), 0.75, axis=0)
     if not spread.all():
         return None
-    z /= spread
+    z = (z / spread).clip(-1e4, 1e4)
     few = z[lots(rows, seed).argsort()[: max(300, 10 * p)]]
     support = max(0.75, (len(few) + p + 1) / (2 * len(few)))
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            mcd = MinCovDet(support_fraction=support, random_state=seed % 2**32).fit(few)
-        except ValueError:  # most rows coincide
-            return None
-    distances = mcd.mahalanobis(z)
+
+    def fit(subsets: Ints) -> Normals:
+        means = few[subsets].mean(axis=1)
+        centred = few[subsets] - means[:, None]
+        return Normals(means, centred.mT @ centred / subsets.shape[1] + 1e-6 * np.eye(p))
+
+    # Random starts, and the rows about the median, which serve where no random start is clean.
+    order = np.random.default_rng(seed).random((STARTS, len(few)))
+    order[0] = (few**2).sum(axis=1)
+    fits = fit(order.argsort()[:, : p + 2])
+    for _ in range(CONCENTRATIONS):
+        distances = fits.measure(Rows.unlabelled(few)).distance_squared
+        fits = fit(distances.argsort()[:, : int(np.ceil(support * len(few)))])
+    best = [fits.log_determinants.argmin()]
+    normal = Normals(fits.means[best], fits.covariances[best])
+    distances = normal.measure(Rows.unlabelled(z)).distance_squared[0]
     return distances <= np.quantile(distances, support)

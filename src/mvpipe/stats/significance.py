@@ -70,12 +70,13 @@ def p_value(p: float) -> str:
 
 def manova(moments: Moments, features: Sequence[str]) -> Manova:
     moments = moments.effective()
-    roots = Canonical.of(moments, features).eigenvalues
     p, q, error_df = moments.features, len(moments) - 1, _error_df(moments)
+    roots = Canonical.of(moments, features).eigenvalues
     s, r = len(roots), max(p, q)
 
     def test(statistic: float, odds: float, df1: float, df2: float) -> FTest:
-        return FTest(float(statistic), float(odds * df2 / df1), (float(df1), float(df2)))
+        f = odds * df2 / df1 if df2 > 0 else np.nan  # Hotelling-Lawley's needs two rows to spare
+        return FTest(float(statistic), float(f), (float(df1), float(df2)))
 
     log_wilks, pillai, trace = -np.log1p(roots).sum(), (roots / (1 + roots)).sum(), roots.sum()
     t = np.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1  # Rao 1951
@@ -90,10 +91,10 @@ def manova(moments: Moments, features: Sequence[str]) -> Manova:
 
 def one_sample(moments: Moments, mean: Floats, features: Sequence[str]) -> FTest:
     """Hotelling's T² that a single group has this mean."""
-    covariance, size = moments.covariance(), float(moments.effective_size)
+    covariance, error_df = moments.covariance(), _error_df(moments.reshape(1))
     require_regular(covariance, features, "of the rows")
     z = whiten(covariance)[0] @ (moments.mean - mean)
-    return _hotelling(size * float(z @ z), moments.features, size - 1)
+    return _hotelling((error_df + 1) * float(z @ z), moments.features, error_df)
 
 
 def centre_distances(moments: Moments, features: Sequence[str]) -> Floats:
@@ -107,7 +108,7 @@ def centre_distances(moments: Moments, features: Sequence[str]) -> Floats:
 def pairwise(moments: Moments, features: Sequence[str]) -> dict[tuple[int, int], FTest]:
     """Hotelling's T² for each pair of classes, under the covariance pooled over all of them."""
     moments = moments.effective()
-    distances, n, error_df = centre_distances(moments, features), moments.weight, _error_df(moments)
+    n, error_df, distances = moments.weight, _error_df(moments), centre_distances(moments, features)
     return {
         (j, k): _hotelling(distances[j, k] / (1 / n[j] + 1 / n[k]), moments.features, error_df)
         for j, k in combinations(range(len(moments)), 2)
@@ -135,7 +136,9 @@ def box_m(moments: Moments, classes: Sequence[str], features: Sequence[str]) -> 
         raise NotEstimableError("Comparing covariances needs two classes that have one.")
     moments = moments.effective()
     covariances, df, p, k = moments.covariance(), moments.weight - 1, moments.features, len(moments)
-    for name, covariance in zip(classes, covariances, strict=True):
+    for name, covariance, spare in zip(classes, covariances, df, strict=True):
+        if spare < p - 1e-9:
+            raise NotEstimableError(f'Class "{name}" has too few rows for a covariance of its own.')
         require_regular(covariance, features, f'of class "{name}"')
     m = max(float(df @ (whiten(moments.pooled_covariance())[1] - whiten(covariances)[1])), 0.0)
     correction = ((1 / df).sum() - 1 / df.sum()) * (2 * p**2 + 3 * p - 1) / (6 * (p + 1) * (k - 1))
@@ -143,14 +146,12 @@ def box_m(moments: Moments, classes: Sequence[str], features: Sequence[str]) -> 
 
 
 def _hotelling(t_squared: float, p: int, error_df: float) -> FTest:
-    if error_df <= p - 1:
-        raise NotEstimableError(f"There are too few effective rows to test {p} features.")
     df = float(p), float(error_df - p + 1)
     return FTest(float(t_squared), float(t_squared * df[1] / (p * error_df)), df)
 
 
 def _error_df(moments: Moments) -> float:
-    df = float(moments.weight.sum() - len(moments))
-    if df <= moments.features + 1:
+    df = float(moments.effective_size.sum() - len(moments))
+    if df < moments.features - 1e-9:
         raise NotEstimableError(f"There are too few rows to test {moments.features} features.")
     return df

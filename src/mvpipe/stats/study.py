@@ -111,6 +111,7 @@ class Study:
     """The fits to all rows, made from `moments`, and the `refits` to the other training sets.
 
     mix: for each class, the factor on its weights that makes them sum to its prior.
+    selectors: those of "fisher", "lda" and "qda" that can score held-out rows of the target.
     """
 
     recipe: Recipe
@@ -121,6 +122,7 @@ class Study:
     seed: int
     plain: bool
     mix: Floats
+    selectors: tuple[str, ...]
 
     @classmethod
     def of(
@@ -135,7 +137,13 @@ class Study:
         refits = tuple(refit for _, refit in others)
         totals = training.by_fold.weight.sum(axis=0)
         mix = recipe.priors / np.where(totals == 0, np.inf, totals)
-        return cls(recipe, moments, fits, refits, target, training.seed, training.plain, mix)
+        selectors: tuple[str, ...] = ()
+        if target is not None:
+            testing = [refits[f] for f in np.flatnonzero(training.by_fold.count[:, target])]
+            tested = {name for refit in testing for name in refit.selectors(target)}
+            selectors = tuple(name for name in fits.selectors(target) if name in tested)
+        seed, plain = training.seed, training.plain
+        return cls(recipe, moments, fits, refits, target, seed, plain, mix, selectors)
 
     @property
     def closed_form(self) -> bool:
@@ -201,17 +209,10 @@ class Study:
         return Trial(choice, _own(decision, np.where(estimable, view.label, -1)))
 
     def _count(self, rows: Rows, parts: list[Judgement]) -> dict[str, ScoreCounts]:
-        """The scores of each classifier that the full fit has, and that judged some part."""
-        if self.target is None:
+        if (target := self.target) is None:
             return {}
-        counts = {}
-        for name in ("fisher", *KINDS):
-            if self.fits.selects(name, self.target) and any(
-                part.fits.selects(name, self.target) for part in parts
-            ):
-                score = np.concatenate([part.score(name, self.target) for part in parts])
-                counts[name] = ScoreCounts.of(rows, score, self.target, self.mix)
-        return counts
+        scores = ((name, [part.score(name, target) for part in parts]) for name in self.selectors)
+        return {n: ScoreCounts.of(rows, np.concatenate(s), target, self.mix) for n, s in scores}
 
 
 def has_closed_form(recipe: Recipe, *, plain: bool) -> bool:

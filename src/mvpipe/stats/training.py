@@ -147,11 +147,10 @@ class Fits:
             fisher = attempt("fisher", FisherAxis.of, recipe, moments, target, columns)
         return cls(models, Shells.of(moments, columns), fisher, columns, reasons)
 
-    def selects(self, name: str, target: int) -> bool:
-        """Whether "fisher", "lda" or "qda" was fitted, and gives a score for the target."""
-        if name == "fisher":
-            return self.fisher is not None
-        return any(kind == name and target in model.kept for kind, model in self.models.items())
+    def selectors(self, target: int) -> list[str]:
+        """Which of "fisher", "lda" and "qda" give a score for the target."""
+        kinds = [kind for kind, model in self.models.items() if target in model.kept]
+        return ["fisher", *kinds] if self.fisher else [*kinds]
 
 
 def _by_fold(rows: Rows, fold: Ints, classes: int) -> Moments:
