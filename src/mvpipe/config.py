@@ -134,6 +134,7 @@ class Analysis(Section):
     priors: dict[Text, Positive] | Literal["proportional", "equal"] = "proportional"
     costs: dict[Text, dict[Text, Loss]] = {}
     covariance: Literal["unbiased", "mle"] = "unbiased"
+    null_mean: dict[Text, Annotated[float, Field(allow_inf_nan=False)]] = {}
     shrinkage: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = 0.0
     stepwise: bool = False
     robust: bool = False

@@ -131,3 +131,15 @@ def test_units_reach_the_report_and_must_agree_with_the_file(run, clusters, tmp_
     stored = next((tmp_path / "out" / "catalog").iterdir())
     with pytest.raises(MvpipeError, match="x0 in km/s, not m/s"):
         analyse(tmp_path / "again", catalog=str(stored), units={"x0": "m/s"})
+
+
+def test_the_one_sample_test_and_regressions_match_scipy(run, clusters, tmp_path):
+    table = clusters([40], 2)
+    del table["kind"]
+    run(table, null_mean={"x1": 0.3})
+    test, expected = read(tmp_path, "one_sample"), stats.ttest_1samp(table["x1"], 0.3)
+    assert [test["T²"][0], test["p"][0]] == pytest.approx([expected.statistic**2, expected.pvalue])
+    row, line = read(tmp_path, "regressions")[1], stats.linregress(table["x0"], table["x1"])
+    assert row.select("x0", "intercept", "R²").row(0) == pytest.approx(
+        (line.slope, line.intercept, line.rvalue**2)
+    )

@@ -9,7 +9,7 @@ rule explore_survey:
     log:
         LOGS / "explore_survey-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -28,7 +28,7 @@ rule explore:
     log:
         LOGS / "explore.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -49,11 +49,11 @@ rule mvn:
     log:
         LOGS / "mvn.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
     params:
-        settings=settings("covariance", "formats"),
+        settings=settings("covariance", "null_mean", "formats"),
     script:
         "../scripts/mvn_describe.py"

@@ -49,6 +49,8 @@ def _image(png: bytes) -> dict[str, object]:
     while len(png) > _PICTURE_BYTES:
         size = round(image.width * shrink), round(image.height * shrink)
         smaller = image.convert("RGB").resize(size).quantize(method=Image.Quantize.FASTOCTREE)
+        # The octree averages white with its neighbours, which would show as a grey box.
+        smaller.putpalette([255 if v > 251 else v for v in smaller.getpalette() or ()])
         smaller.save(file := io.BytesIO(), "png")
         png, shrink = file.getvalue(), shrink * 0.8
     return {

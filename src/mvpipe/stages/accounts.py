@@ -62,6 +62,10 @@ def account(page: Page, catalog: Manifest, study: Study) -> None:
         percent=["prior"],
     )
 
+    if (costs := study.recipe.costs) is not None:
+        caption = "The loss when a row of each true class is given to each class."
+        page.matrix("costs", caption, ["true class", *classes], classes, costs)
+
     described = {column.name: column for column in catalog.columns}
     page.table(
         "features",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mvpipe.figures import Plot
 
 FILE = "chapter.pickle"
+PRECISE = ".7g"  # for numbers that a reader may copy into a formula
 
 
 @dataclass
@@ -69,10 +70,12 @@ class Page:
         *,
         percent: Iterable[str] = (),
         plain: Iterable[str] = (),
+        precise: Iterable[str] = (),
     ) -> None:
         """Columns headed "p" or "p of ..." hold p-values."""
         formats = {heading: "p" for heading in header if heading.partition(" of ")[0] == "p"}
         formats |= dict.fromkeys(percent, "percent") | dict.fromkeys(plain, "plain")
+        formats |= dict.fromkeys(precise, PRECISE)
         self._add(Table(name, caption, list(header), _cells(rows), formats))
 
     def file(self, name: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -80,12 +83,23 @@ class Page:
         self._write(f"tables/{name}.csv", Table(name, "", header, _cells(rows)).csv().encode())
 
     def matrix(
-        self, name: str, caption: str, header: Sequence[str], names: Iterable[Any], values: Any
+        self,
+        name: str,
+        caption: str,
+        header: Sequence[str],
+        names: Iterable[Any],
+        values: Any,
+        *,
+        precise: bool = False,
     ) -> None:
         """A table of numbers whose rows start with a name, or with a tuple of them."""
         keys = (key if isinstance(key, tuple) else (key,) for key in names)
         rows = [[*key, *row] for key, row in zip(keys, np.asarray(values).tolist(), strict=True)]
-        self._add(Table(name, caption, list(header), rows))
+        self._add(
+            Table(
+                name, caption, list(header), rows, dict.fromkeys(header if precise else (), PRECISE)
+            )
+        )
 
     def figure(self, name: str, caption: str, plot: "Plot") -> None:
         from mvpipe.figures import render  # not every chapter needs matplotlib

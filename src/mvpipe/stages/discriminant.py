@@ -84,6 +84,7 @@ def _functions(page: Page, show: Display, kind: Kind, model: Discriminant) -> No
         ["term", *classes],
         ["(prior)", "(constant)", *features],
         np.vstack([model.priors, functions.constants, functions.linear.T]),
+        precise=True,
     )
     fields = {"classes": classes, "features": features, "constants": functions.constants}
     if functions.quadratic is None:

@@ -12,11 +12,11 @@ from mvpipe.stages import store, verdicts
 from mvpipe.stages.bootstrap import Tally
 from mvpipe.stages.chapter import Page, writing
 from mvpipe.stages.display import palette
-from mvpipe.stages.phrases import level
+from mvpipe.stages.phrases import level, percent, quoted
 from mvpipe.stages.scoring import LISTED, Findings, Suspicion
 from mvpipe.stats import suspects
 from mvpipe.stats.bootstrap import BootstrapRates
-from mvpipe.stats.confusion import Confusion, Rates, guessing_risk, normal_theory_errors
+from mvpipe.stats.confusion import Confusion, Rates, guessing_risk, losses, normal_theory_errors
 from mvpipe.stats.discriminant import Discriminant, Kind
 from mvpipe.stats.study import Assessment, Method, Study
 
@@ -26,6 +26,7 @@ METHODS: dict[Method, str] = {
     "tenfold": "10-fold",
     "split_half": "split-half",
 }
+LIMITS = ("95% low", "95% high")
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,9 @@ def describe(
         if made.fits.models:
             page.say(
                 "The apparent rate tests a model on the rows that it was fitted to, and flatters "
-                "it. Every other method tests each row on a fit that has not seen it. Read the "
-                "rates class by class: a rare class can be lost whole with no dent in the total."
+                "it. The others test each row on fits that have not seen it, or blend the two. "
+                "Read the rates class by class: a rare class can be lost whole with no dent in the "
+                "total."
             )
             if not made.closed_form:
                 page.note(
@@ -71,7 +73,8 @@ def describe(
                 for kind in made.fits.models
             }
             _figures(page, catalog, made, findings.assessment, records)
-            _tables(page, records)
+            _class_table(page, records, METHODS[verdicts.best_method(made)])
+            _overall_table(page, records)
             verdicts.conclude(page, catalog, made, findings.assessment)
         _suspects(page, catalog, made, findings.suspicion)
 
@@ -153,75 +156,84 @@ def _figures(
     )
 
 
-def _tables(page: Page, records: dict[Kind, Record]) -> None:
-    overall, by_class, cells = [], [], []
+def _class_table(page: Page, records: dict[Kind, Record], leading: str) -> None:
+    methods = list(dict.fromkeys([leading, *(m for r in records.values() for m in r.rates)]))
+    page.table(
+        "class_errors",
+        f"The share of each class that is misclassified, with the interval of the {leading} rate. "
+        "tables/class_error_intervals.csv has those of the others.",
+        ["model", "class", leading, *LIMITS, *methods[1:]],
+        (
+            [kind.upper(), name, r.rates[leading].errors.value[k], low, high]
+            + [r.rates[m].errors.value[k] if m in r.rates else None for m in methods[1:]]
+            for kind, r in records.items()
+            for k, (name, low, high) in enumerate(
+                zip(r.classes, *r.rates[leading].errors.bounds(), strict=True)
+            )
+        ),
+        percent=[*methods, *LIMITS],
+    )
+    page.file(
+        "class_error_intervals",
+        ["model", "method", "class", "error", *LIMITS],
+        (
+            [kind.upper(), method, *row]
+            for kind, record in records.items()
+            for method, rates in record.rates.items()
+            for row in zip(record.classes, rates.errors.value, *rates.errors.bounds(), strict=True)
+        ),
+    )
+    page.file(
+        "confusions",
+        ["model", "method", "true class", "chosen class", "rows", "weight"],
+        (
+            [kind.upper(), METHODS[method], names[j], names[k], c.counts[j, k], c.weights[j, k]]
+            for kind, record in records.items()
+            for names in [[*record.classes, "(undecided)"]]
+            for method, c in record.confusions.items()
+            for j, k in np.argwhere(c.counts)
+        ),
+    )
+
+
+def _overall_table(page: Page, records: dict[Kind, Record]) -> None:
+    rows: list[list[object]] = []
     for kind, record in records.items():
         name, model = kind.upper(), record.model
         for method, rates in record.rates.items():
-            value = rates.overall
-            if method == ".632+" and record.bootstrap:
-                value = record.bootstrap.error_632plus
+            blended = record.bootstrap if method == ".632+" else None
+            value = blended.error_632plus if blended else rates.overall
             low, high = rates.overall_bounds()
-            overall.append([name, method, value, min(low, value), max(high, value)])
-            rows = zip(record.classes, rates.errors.value, *rates.errors.bounds(), strict=True)
-            by_class += [[name, method, *row] for row in rows]
+            rows.append([name, method, value, min(low, value), max(high, value)])
         if kind == "lda" and len(model.kept) == 2:
-            theory = normal_theory_errors(
-                model.normals.separations[0, 1], model.priors, model.costs
-            )
-            loss = 1 - np.eye(2) if model.costs is None else model.costs
-            risks = loss.diagonal() * (1 - theory) + loss[[0, 1], [1, 0]] * theory
-            page.summary[kind]["normal_theory"] = model.priors @ risks
-            overall.append([name, "normal theory", model.priors @ risks, None, None])
-            by_class += [
-                [name, "normal theory", *row, None, None]
-                for row in zip(record.classes, theory, strict=True)
-            ]
-        overall.append(
-            [
-                name,
-                "always guessing one class",
-                guessing_risk(model.priors, model.costs),
-                None,
-                None,
-            ]
-        )
-        for method, confusion in record.confusions.items():
-            chosen = [*record.classes, "(undecided)"]
-            cells += [
-                [
-                    name,
-                    METHODS[method],
-                    record.classes[j],
-                    chosen[k],
-                    confusion.counts[j, k],
-                    confusion.weights[j, k],
-                ]
-                for j, k in np.argwhere(confusion.counts)
-            ]
-    limits, costly = (
-        ["95% low", "95% high"],
-        any(r.model.costs is not None for r in records.values()),
-    )
-    page.table(
-        "class_errors",
-        "The share of each class that is misclassified, by every method.",
-        ["model", "method", "class", "error", *limits],
-        by_class,
-        percent=["error", *limits],
-    )
+            rows.append([name, "normal theory", _normal_theory(page, record), None, None])
+        guessing = guessing_risk(model.priors, model.costs)
+        rows.append([name, "always guessing one class", guessing, None, None])
+    costly = any(record.model.costs is not None for record in records.values())
     measure = "mean cost" if costly else "error"
     page.table(
         "overall_errors",
         f"The {measure} over all classes, mixed as the priors say. A model is of use only as far "
         "as it beats guessing.",
-        ["model", "method", measure, *limits],
-        overall,
-        percent=[] if costly else [measure, *limits],
+        ["model", "method", measure, *LIMITS],
+        rows,
+        percent=[] if costly else [measure, *LIMITS],
     )
-    page.file(
-        "confusions", ["model", "method", "true class", "chosen class", "rows", "weight"], cells
+
+
+def _normal_theory(page: Page, lda: Record) -> float:
+    priors, costs = lda.model.priors, lda.model.costs
+    errors = normal_theory_errors(lda.model.normals.separations[0, 1], priors, costs)
+    loss = losses(2, costs)
+    risk = float(priors @ (loss.diagonal() * (1 - errors) + loss[[0, 1], [1, 0]] * errors))
+    page.summary["lda"]["normal_theory"] = risk
+    misses = (
+        f"{percent(e)} of {quoted(name)}" for e, name in zip(errors, lda.classes, strict=True)
     )
+    page.say(
+        f"If both classes were normal with one covariance, LDA would miss {' and '.join(misses)}."
+    )
+    return risk
 
 
 def _suspects(page: Page, catalog: Manifest, study: Study, suspicion: Suspicion) -> None:

@@ -34,7 +34,7 @@ def describe(
             "histograms",
             "Each feature in all fitted rows, with every class scaled to the same area. The less "
             "the classes overlap, the more that feature tells."
-            + f" Up to {percent(beyond)} of the rows lie beyond the ends of an axis."
+            + f" The bins cover at least {percent(1 - beyond)} of the rows."
             * bool(beyond),
             figures.histograms(edges, heights[..., 1:-1], show.axes(order), palette),
         )

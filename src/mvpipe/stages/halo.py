@@ -102,7 +102,7 @@ def _count(
     if picked and not shares.has_nulls():
         fields["stable"] = stable = int((shares >= 0.9).sum())
         text += (
-            f" {stable:,} of its rows stay in at least 90% of {found.refitted[0]} bootstrap refits."
+            f" At least 90% of {found.refitted[0]} bootstrap refits keep {stable:,} of its rows."
         )
     if picked > found.outside / 5:
         page.distrust(

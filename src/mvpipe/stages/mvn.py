@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from mvpipe import figures
+from mvpipe.catalog.names import resolve
 from mvpipe.errors import listing
 from mvpipe.stages import store
 from mvpipe.stages.chapter import Page, writing
 from mvpipe.stages.display import Display
-from mvpipe.stages.phrases import number, p_value
+from mvpipe.stages.phrases import number, p_value, quoted
 from mvpipe.stats import mardia, significance
-from mvpipe.stats.covariance import dependent_features, is_regular, variances
+from mvpipe.stats.covariance import dependent_features, is_regular, regress_each, variances
 from mvpipe.stats.exploration import chi_square_quantiles
 from mvpipe.stats.gaussian import Gaussian
 from mvpipe.stats.groups import members
@@ -32,6 +33,7 @@ def describe(
     population: Path,
     surveys: Sequence[Path],
     covariance: Divisor,
+    null_mean: dict[str, float],
     formats: list[str],
     chapter: Path,
 ) -> None:
@@ -40,6 +42,10 @@ def describe(
     with writing(chapter, "mvn", "Multivariate normal fits", formats) as page:
         page.summary.update(means=show.moments.mean, manova=None)
         _fits(page, show, covariance)
+        if null_mean:
+            _null_mean(page, show, null_mean)
+        if shells and len(show.features) > 1:
+            _regressions(page, show, shells)
         if shells:
             _normality(page, show, shells, store.gather(surveys).shape)
         if len(show.classes) > 1:
@@ -96,6 +102,39 @@ def _fits(page: Page, show: Display, divisor: Divisor) -> None:
                 most=4,
             ),
         )
+
+
+def _null_mean(page: Page, show: Display, null_mean: dict[str, float]) -> None:
+    values = {resolve(name, show.features, "null_mean"): value for name, value in null_mean.items()}
+    columns = np.flatnonzero(np.isin(show.features, list(values)))
+    names, rows = show.names(columns), []
+    mean = np.array([values[name] for name in names])
+    for k, name in enumerate(show.classes):
+        with page.unless_not_estimable(f"The one-sample test of {quoted(name)}"):
+            test = significance.one_sample(show.moments[k].select(columns), mean, names)
+            rows.append([name, *_cells(test)])
+    stated = ", ".join(f"{name} = {value:g}" for name, value in values.items())
+    caption = f"Hotelling's test that each class has the mean {stated}."
+    page.table("one_sample", caption, ["class", "T²", *F_COLUMNS], rows)
+
+
+def _regressions(page: Page, show: Display, shells: Shells) -> None:
+    normals, features = shells.normals, show.features
+    slopes, residuals = regress_each(normals.whiteners)
+    intercepts = normals.means - (slopes @ normals.means[..., None])[..., 0]
+    explained = 1 - residuals / variances(normals.covariances)
+    slopes[:, np.eye(len(features), dtype=bool)] = np.nan
+    page.matrix(
+        "regressions",
+        "Each feature given all the others, within a class: it is normal about the intercept plus "
+        "the others times their slopes, with the spread shown. R² is the share of its variance "
+        "that they explain.",
+        ["class", "feature", "R²", "spread", "intercept", *features],
+        product([show.classes[k] for k in shells.kept], features),
+        np.dstack([explained, np.sqrt(residuals), intercepts, slopes]).reshape(
+            -1, 3 + len(features)
+        ),
+    )
 
 
 def _normality(page: Page, show: Display, shells: Shells, shape: mardia.Shape | None) -> None:

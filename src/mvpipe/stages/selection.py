@@ -98,6 +98,7 @@ def _fisher(page: Page, show: Display, study: Study, heights: Floats) -> None:
         f"their variances; for F it is {number(axis.separation)}.",
         ["feature", "coefficient", "power", "separation"],
         [("(offset)", axis.offset, None, None), *sorted(rows, key=lambda row: -round(row[3], 9))],
+        precise=["coefficient"],
     )
 
 
@@ -226,6 +227,7 @@ def _cuts(
         ["goal", "classifier", "met", "cut", *shares],
         rows,
         percent=shares,
+        precise=["cut"],
     )
     return marks
 

@@ -98,6 +98,13 @@ def whiten_each(covariance: Floats) -> tuple[Floats, Floats]:
     return whitener, log_determinant
 
 
+def regress_each(whitener: Floats) -> tuple[Floats, Floats]:
+    """Every feature's slopes on the others (a row each), and its residual variance."""
+    precision = whitener.mT @ whitener
+    residuals = 1 / variances(precision)
+    return np.eye(whitener.shape[-1]) - precision * residuals[..., None], residuals
+
+
 def shrink(covariance: Floats, amount: Shrinkage, size: Floats) -> Floats:
     """Move toward the matrix's own diagonal; `size` is the number of rows behind each matrix."""
     if amount == 0:
