@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -25,13 +26,13 @@ def clone(tmp_path):
 
 
 def install(folder, requirement):
-    call(folder, "uv", "venv", "env", "--python", call(folder, "python", "-V").split()[1])
+    call(folder, "uv", "venv", "env", "--python", sys.executable)
     locked = ["--constraints", ROOT / "requirements.lock", "--compile-bytecode"]
     call(folder, "uv", "pip", "install", "--python", "env", *locked, requirement)
 
 
-def assert_examples_run(folder):
-    shutil.rmtree(folder / "clone")
+def assert_examples_run(folder, clone):
+    shutil.rmtree(clone)
     program = folder / "env/bin/mvpipe"
     call(folder, program, "init", "demo", env=ELSEWHERE)
     call(folder / "demo", program, "run", "--config", "config/config.yaml", env=ELSEWHERE)
@@ -46,19 +47,20 @@ def test_a_wheel_built_from_the_source_distribution(tmp_path, clone):
     names = zipfile.ZipFile(wheel).namelist()
     assert all(name.startswith("mvpipe") and "HIP_star" not in name for name in names)
     install(tmp_path, wheel)
-    assert_examples_run(tmp_path)
+    assert_examples_run(tmp_path, clone)
 
 
-def test_a_git_address(tmp_path, clone):
-    install(tmp_path, f"git+{clone.as_uri()}")
-    assert_examples_run(tmp_path)
+def test_a_git_address_installed_under_an_awkward_name(tmp_path, clone):
+    (folder := tmp_path / "a {b} é").mkdir()
+    install(folder, f"git+{clone.as_uri()}")
+    assert_examples_run(folder, clone)
 
 
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 def test_the_conda_environment(tmp_path, clone):
     create = ["create", "--yes", "--prefix", tmp_path / "env", "--file", "environment.yml"]
     call(clone, shutil.which("micromamba"), *create, env=ELSEWHERE)
-    assert_examples_run(tmp_path)
+    assert_examples_run(tmp_path, clone)
 
 
 def test_another_workflow_uses_ours_as_a_module_and_makes_its_catalog(tmp_path):

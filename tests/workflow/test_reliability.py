@@ -90,17 +90,15 @@ def test_a_change_reruns_what_depends_on_it_and_nothing_else(tmp_path, clean):
     assert pl.read_csv(results / "halo.csv").is_empty()
 
 
-def test_results_are_remade_after_a_change_of_code_or_of_working_directory(tmp_path):
+def test_results_are_remade_if_the_code_changes_or_snakemake_has_no_record_of_them(tmp_path):
     code = shutil.copytree(ROOT / "src", tmp_path / "src")
     for name in ("Snakefile", "workflow"):
         (tmp_path / name).symlink_to(ROOT / name)
     folder, environment = make_project(tmp_path / "project"), os.environ | {"PYTHONPATH": str(code)}
 
-    def planned():
-        target = f"{RESULTS}/work/manifest.pickle"
-        return "ingest_shard" in rules_run(
-            folder, lambda: run(folder, "--", target, env=environment)
-        )
+    def planned(out="results"):
+        arguments = ["--out", out, "--", f"{out}/small/work/manifest.pickle"]
+        return "ingest_shard" in rules_run(folder, lambda: run(folder, *arguments, env=environment))
 
     assert planned() and not planned()
     with (code / "mvpipe/stats/moments.py").open("a") as file:
@@ -108,6 +106,7 @@ def test_results_are_remade_after_a_change_of_code_or_of_working_directory(tmp_p
     assert planned()
     shutil.rmtree(folder / ".snakemake")
     assert planned()
+    assert planned(folder / "results") and planned() and not planned()
 
 
 def test_a_run_that_is_killed_again_and_again_finishes_the_same(tmp_path, clean):

@@ -1,10 +1,21 @@
 # The paths and functions that the rules share.
 
+import os
 import re
+import shlex
+import sys
 
-from mvpipe.stages.project import INGEST_KEYS, STATE, Outline, Project
+from mvpipe.stages.project import INGEST_KEYS, OUTLINE, STATE, Outline, Project
 
 project = Project.open(workflow, config)
+
+# Snakemake takes these two paths for a pattern and for shell code, wherever mvpipe is installed.
+ENVIRONMENT = workflow.current_basedir.join("../envs/inherit.yaml").get_path_or_uri(
+    secret_free=True
+)
+ENVIRONMENT = ENVIRONMENT.replace("{", "{{").replace("}", "}}")
+if re.search(r"[^\w./+-]", sys.executable) and os.path.exists(sys.executable):
+    sys.executable = shlex.quote(sys.executable)
 
 FOLDER = project.root / "{analysis}"
 WORK = FOLDER / "work"

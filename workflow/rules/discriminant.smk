@@ -10,7 +10,7 @@ rule lda:
     log:
         LOGS / "lda.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -32,7 +32,7 @@ rule qda:
     log:
         LOGS / "qda.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -54,7 +54,7 @@ rule score:
     log:
         LOGS / "score-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,

@@ -9,7 +9,7 @@ rule bootstrap_resample:
     log:
         LOGS / "bootstrap_resample-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -29,7 +29,7 @@ rule bootstrap_refit:
     log:
         LOGS / "bootstrap_refit.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -51,7 +51,7 @@ rule bootstrap:
     log:
         LOGS / "bootstrap-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -71,7 +71,7 @@ rule errors:
     log:
         LOGS / "errors.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -94,7 +94,7 @@ rule selection:
     log:
         LOGS / "selection.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -115,7 +115,7 @@ rule compare:
     log:
         LOGS / "compare.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,

@@ -8,7 +8,7 @@ rule fit_count:
     log:
         LOGS / "fit_count-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -27,7 +27,7 @@ rule fit_gather:
     log:
         LOGS / "fit_gather.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -46,7 +46,7 @@ rule fit_fence:
     log:
         LOGS / "fit_fence.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -65,7 +65,7 @@ rule fit_trim:
     log:
         LOGS / "fit_trim-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -85,7 +85,7 @@ rule fit:
     log:
         LOGS / "fit.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,

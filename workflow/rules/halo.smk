@@ -11,7 +11,7 @@ rule halo_search:
     log:
         LOGS / "halo_search-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -35,7 +35,7 @@ rule halo:
     log:
         LOGS / "halo.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,

@@ -3,13 +3,13 @@ checkpoint ingest_plan:
     input:
         lambda wildcards: project.inputs(wildcards.analysis),
     output:
-        outline=Outline.file(FOLDER),
+        outline=FOLDER / OUTLINE,
         plan=WORK / "plan.pickle",
     log:
         LOGS / "ingest_plan.log",
     localrule: True
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=2000,
@@ -30,7 +30,7 @@ rule ingest_shard:
     log:
         LOGS / "ingest_shard-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -49,7 +49,7 @@ rule ingest_quarantine:
     log:
         LOGS / "ingest_quarantine.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -69,7 +69,7 @@ rule ingest:
     log:
         LOGS / "ingest.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,

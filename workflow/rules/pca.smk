@@ -9,7 +9,7 @@ rule pca_project:
     log:
         LOGS / "pca_project-{shard}.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
@@ -30,7 +30,7 @@ rule pca:
     log:
         LOGS / "pca.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,

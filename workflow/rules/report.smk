@@ -11,7 +11,7 @@ rule report:
     log:
         LOGS / "report.log",
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -35,7 +35,7 @@ rule publish:
         LOGS / "publish.log",
     localrule: True
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
@@ -55,7 +55,7 @@ rule index:
         STATE / "index.log",
     localrule: True
     conda:
-        "../envs/inherit.yaml"
+        ENVIRONMENT
     threads: 1
     resources:
         mem_mb=200,

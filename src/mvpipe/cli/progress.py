@@ -25,6 +25,7 @@ class Progress:
         self._ended: dict[tuple[str, str], dict[int | None, float]] = defaultdict(dict)
         self._tasks: dict[tuple[str, str], progress.TaskID] = {}
         self._errors: dict[str, str] = {}
+        self._running: set[tuple[str, str, int | None]] = set()
         self._bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
@@ -47,9 +48,14 @@ class Progress:
     @property
     def failure(self) -> str:
         """The first error of each analysis, as later ones tend to repeat it."""
+        lost = {
+            name: f"{rule} was killed. If the system ran out of memory or time, allow more, "
+            "or use fewer --cores or a smaller shard_rows."
+            for name, rule, _ in self._running
+        }
         named = len(self._config.analyses) > 1
         return "\n".join(
-            f"{name}: {text}" if named else text for name, text in self._errors.items()
+            f"{name}: {text}" if named else text for name, text in (self._errors or lost).items()
         )
 
     def update(self) -> None:
@@ -64,6 +70,7 @@ class Progress:
         self.started = True
         key = name, rule = event.analysis, event.rule
         title = f"{name:<{max(map(len, self._config.analyses))}}  {rule:<9}"
+        self._running.discard((name, rule, event.shard))
         if event.error:
             self._errors.setdefault(name, event.error)
             return
@@ -71,6 +78,7 @@ class Progress:
         if key not in self._tasks:
             self._tasks[key] = self._bars.add_task(title, total=jobs)
         if event.seconds is None:
+            self._running.add((name, rule, event.shard))
             return
         self._ended[key][event.shard] = event.seconds
         done = len(self._ended[key])

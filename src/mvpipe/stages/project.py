@@ -23,6 +23,8 @@ from mvpipe.stages.folder import INDEX_MARK, STATE, Folder
 
 PACKAGE = Path(__file__).parent.parent
 EXAMPLES = Path("config", "config.yaml")
+OUTLINE = Path("work", "outline.json")
+KEEPER = Path(".mvpipe", "keeper")
 INGEST_KEYS = (
     *("catalog", "read", "id", "label", "members", "others", "features", "derive", "where"),
     *("units", "ranges", "on_invalid", "weight", "uncertainties", "correlations", "shard_rows"),
@@ -52,10 +54,11 @@ class Project:
             if workflow.is_main_process:
                 # In a module, the rules of the other workflow may be what makes the inputs.
                 check(config, missing_ok=module)
-                if not workflow.output_settings.dryrun:
-                    for name in sorted(config.analyses):
-                        _claim(results_of(config, name))
-            return cls(config, *_spelling(config))
+            project = cls(config, *_spelling(config))
+            if workflow.is_main_process and not workflow.output_settings.dryrun:
+                for wildcard in sorted(project.names, key=project.names.__getitem__):
+                    _claim(project.root / wildcard)
+            return project
         except (MvpipeError, OSError) as error:
             sys.exit(explain(error))
 
@@ -64,8 +67,9 @@ class Project:
 
     def inputs(self, wildcard: str) -> list[str]:
         """Less those that Snakemake would take for patterns; `stamp` watches them all."""
-        files = map(str, input_files(self[wildcard], missing_ok=True))
-        return [file for file in files if not _has_braces(file)]
+        files = input_files(self[wildcard], missing_ok=True)
+        files += (self.root / wildcard).glob(str(KEEPER))
+        return [file for file in map(str, files) if not _has_braces(file)]
 
     def stamp(self, wildcard: str) -> str:
         """Changes with the code and the inputs, even if a file is replaced by an older one."""
@@ -104,14 +108,10 @@ class Outline:
     shards: int = 1
     megabytes: float = 0
 
-    @staticmethod
-    def file(folder: Path) -> Path:
-        return folder / "work" / f"outline-{_history()}.json"
-
     @classmethod
     def of(cls, folder: Path) -> Self:
         """That of a small catalog until the plan is made."""
-        file = cls.file(folder)
+        file = folder / OUTLINE
         return cls(**json.loads(file.read_bytes())) if file.exists() else cls()
 
     @property
@@ -165,10 +165,7 @@ def input_files(analysis: Analysis, missing_ok: bool = False) -> list[Path]:
 
 
 def _history() -> str:
-    """A name for Snakemake's records in this working directory.
-
-    Only they say which settings made a file, so results that were made without them start anew.
-    """
+    """A random name that lasts as long as Snakemake's records in this working directory."""
     STATE.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         (STATE / "history").symlink_to(secrets.token_hex(4))  # made and filled in one step
@@ -198,8 +195,16 @@ def _spelling(config: Config) -> tuple[Path, dict[str, str]]:
 
 
 @cache
-def _claim(folder: Folder) -> None:
-    folder.claim()
+def _claim(spelling: Path) -> None:
+    """Take a folder, and have its plan made anew if other records of Snakemake's describe it.
+
+    Only those say which settings made a file, and they are kept apart for each working directory
+    and spelling of a path. The keeper file names them, and is an input of the plan.
+    """
+    Folder.behind(spelling).claim()
+    keeper, records = spelling / KEEPER, _digest(os.fsencode(spelling / _history()))
+    if not keeper.exists() or not keeper.read_text().startswith(records):
+        keeper.write_text(f"{records} {secrets.token_hex()}")  # never the content that they recall
 
 
 @cache
