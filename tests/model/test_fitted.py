@@ -87,6 +87,12 @@ def test_the_placeholders_of_the_run_are_gaps(fit, stars):
     assert_frame_equal(model.predict(table), model.predict({"x": 1, "y": None, "z": None}))
 
 
+def test_rows_that_where_kept_out_of_the_fit_are_scored(fit, stars):
+    stars = stars.with_columns(z=stars["z"].scatter(0, 0.0))
+    model = fit(stars, features=["x", "far"], derive={"far": "1 / z"}, where="z > 0")
+    assert model.predict(stars)["features_used"].to_list() == [1] + [2] * 359
+
+
 def test_features_that_stepwise_dropped_are_not_needed(fit, stars):
     stars = stars.with_columns(noise=np.tile([1.0, -1.0], 180))
     model = fit(stars, features=["noise", "x", "z"], recipe={"stepwise": True})

@@ -111,6 +111,9 @@ class Intake:
         columns = []
         for name, (low, high, what) in limits.items():
             cells = table[name].alias("")
+            if name in features.derive and cells.dtype.is_float():
+                # The run's `where` may have kept out the rows that give 1/0 or the log of 0.
+                cells = cells.set(cells.is_infinite().fill_null(False), None)
             values = cells.cast(pl.Float64, strict=False)
             if cells.dtype.is_temporal():
                 raise MvpipeError(f"{self.where}: {name} holds dates or times, not numbers.")
