@@ -16,7 +16,7 @@ from mvpipe.stats.canonical import Canonical
 from mvpipe.stats.covariance import variances
 from mvpipe.stats.discriminant import Discriminant, Kind
 from mvpipe.stats.rows import Floats, Ints, Rows
-from mvpipe.stats.sample import draw
+from mvpipe.stats.sample import draw, share_out
 from mvpipe.stats.stepwise import select_stepwise
 from mvpipe.stats.study import Study
 
@@ -172,32 +172,30 @@ def _canonical(page: Page, show: Display, study: Study, model: Discriminant) -> 
 
 
 def _regions(page: Page, show: Display, model: Discriminant) -> None:
-    """A slice through the centre of the target, close up if that is a speck in the catalog."""
+    """The two most telling features alone or, if the target then has no ground, a close slice."""
     pair = np.sort(show.telling[np.isin(show.telling, model.columns)][:2])
-    places, own = (
-        model.columns.searchsorted(pair),
-        max(model.place(np.array([show.catalog.target]))[0], 0),
-    )
-    centre, rows = model.normals.means[own], show.rows
-    reach = 8 * np.sqrt(variances(model.normals.covariances[own]))[places]
-    if (reach < 3 * rows.x[:, pair].std(axis=0)).all():
-        rows = show.population.sample
-        rows = rows[np.flatnonzero((np.abs(rows.x[:, pair] - centre[places]) < reach).all(axis=1))]
-        rows = draw(rows, np.full(len(show.classes), POINTS // 2), show.population.seed)
+    places = model.columns.searchsorted(pair)
+    own = max(model.place(np.array([show.catalog.target]))[0], 0)
+    others, rows = np.full(len(model.columns), np.nan), show.rows
+    how = " from these two features alone" * (len(model.columns) > 2)
 
     def regions(points: Floats) -> Ints:
-        x = np.tile(centre, (len(points), 1))
+        x = np.tile(others, (len(points), 1))
         x[:, places] = points
         return model.kept[model.decide(model.normals.log_likelihoods(Rows.unlabelled(x))).choice]
 
+    centre = model.normals.means[own]
+    if how and regions(centre[None, places])[0] != model.kept[own]:
+        others[:], rows = centre, show.population.sample
+        how = f", with the other features at the means of {quoted(show.classes[model.kept[own]])}"
+        reach = 8 * np.sqrt(variances(model.normals.covariances[own]))[places]
+        rows = rows[np.flatnonzero((np.abs(rows.x[:, pair] - centre[places]) < reach).all(axis=1))]
+        rows = draw(rows, share_out(POINTS, np.array(show.catalog.counts)), show.population.seed)
     panel = figures.Panel(rows.x[:, pair], rows.label, show.axes(pair), regions=regions)
-    through = quoted(show.classes[model.kept[own]])
     page.figure(
         "qda_regions",
-        "Shading shows the class that QDA gives to each place"
-        + f", with the features that are not shown held at the means of {through}"
-        * (len(model.columns) > 2)
-        + ". Boundaries curve around the more compact class. Large classes are sampled.",
+        f"Shading shows the class that QDA gives to each place{how}. Boundaries curve around the "
+        "more compact class." + " Large classes are sampled." * bool(show.sampling),
         figures.scatter_panels([panel], show.palette),
     )
 

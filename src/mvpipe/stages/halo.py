@@ -88,6 +88,8 @@ def _count(
         f"The halo holds {count(picked)}, or {percent(picked / found.outside)} of the "
         f"{found.outside:,} outside {target}: those that {meanings[rule]}."
     )
+    if not picked:
+        text = f"The halo is empty: none of the {found.outside:,} other rows {meanings[rule]}."
     if rule == "shell" and len(show.classes) > 1:
         chance = rules.expected_by_chance(np.array(show.catalog.counts), show.population.seed)
         fields["expected_by_chance"] = chance
@@ -211,17 +213,18 @@ def _check(page: Page, show: Display, portrait: Rows) -> None:
         ]
         if all(map(len, groups)):
             low, high = np.quantile(groups[0], [0.025, 0.975])
-            checks.append([name, low, high, *(_within(group, low, high) for group in groups[1:])])
+            within = [_within(group, low, high) for group in groups[1:]]
+            checks.append([name, *map(np.median, groups), low, high, *within])
     if not checks:
         return
     checks.sort(key=lambda check: check[-1])
     shares = ["halo within", "other rows within"]
     page.table(
         "halo_checks",
-        "An independent check, on columns that were not features: the range that holds 95% of the "
-        "members, and the share of the halo and of the other rows in it. A true halo resembles "
-        "the members more than the other rows do.",
-        ["column", "members from", "to", *shares],
+        "An independent check, on columns that were not features: medians, the range that holds "
+        "95% of the members, and the share of the halo and of the other rows in it. A true halo "
+        "resembles the members more than the other rows do.",
+        ["column", "members' median", "halo's", "others'", "members from", "to", *shares],
         checks,
         percent=shares,
     )

@@ -42,7 +42,7 @@ def describe(
         page.summary.update(fisher=None, selection=None)
         if len(show.classes) < 2:
             return
-        _fisher(page, show, made, store.gather(surveys).heights)
+        _fisher(page, show, made, store.gather(surveys).histograms(show.catalog.rows.fitted))
         # Bin 0 holds the rows that no fold's fit could score.
         curves = {
             name: Curve.of(counts)
@@ -106,7 +106,7 @@ def _scores(page: Page, show: Display, assessment: Assessment, curves: dict[str,
     panels, checks = [], {}
     for name, curve in curves.items():
         training, held_out = assessment.training[name], assessment.held_out[name]
-        edges = _edges(held_out, curve)
+        edges = _edges(training + held_out, max(curve.sizes))
         heights, errors = held_out.histogram(edges)
         panels.append(
             figures.Scores(
@@ -158,16 +158,16 @@ def _scores(page: Page, show: Display, assessment: Assessment, curves: dict[str,
             )
 
 
-def _edges(counts: ScoreCounts, curve: Curve) -> Floats:
+def _edges(counts: ScoreCounts, rows: float) -> Floats:
     """Even bins over both distributions, or over what lies near the narrower one."""
-    low, high = EDGES[counts.span()]
+    curve, (low, high) = Curve.of(counts), EDGES[counts.span()]
     middles = [
         curve.cuts[np.maximum.accumulate(share).searchsorted([0.9, 0.1])].clip(low, high)
         for share in (curve.efficiency, curve.rest_efficiency)
     ]
     start, stop = min(middles, key=np.ptp)
     reach = 8 * (stop - start) + 20
-    bins = int(np.clip(2 * np.sqrt(max(curve.sizes)), 15, 50))
+    bins = int(np.clip(2 * np.sqrt(rows), 15, 50))
     return np.linspace(max(low, start - reach), min(high, stop + reach), bins + 1)
 
 
