@@ -58,6 +58,12 @@ def test_an_error_in_a_job_is_all_that_is_printed(project):
     assert said[0] == 'stars.csv, line 602, column v: "12.4*" is not a number.' and len(said) == 2
 
 
+def test_what_follows_two_dashes_goes_to_snakemake(project):
+    assert "ingest_plan" in run(project, "--", "--dry-run") and not (project / "results").exists()
+    said = run(project, "--", "--bogus", succeeds=False)
+    assert said == "snakemake: error: unrecognized arguments: --bogus\n"
+
+
 def test_a_folder_with_a_users_file_in_the_way_is_left_alone(project):
     (project / "results/small").mkdir(parents=True)
     (project / "results/small/report.html").write_text("mine")

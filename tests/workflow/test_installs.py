@@ -46,6 +46,7 @@ def test_a_wheel_built_from_the_source_distribution(tmp_path, clone):
     (wheel,) = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert all(name.startswith("mvpipe") and "HIP_star" not in name for name in names)
+    assert "mvpipe/home/workflow/profiles/slurm/config.yaml" in names
     install(tmp_path, wheel)
     assert_examples_run(tmp_path, clone)
 

@@ -141,6 +141,16 @@ def test_a_run_that_cannot_write_says_so_and_later_finishes_the_same(tmp_path, c
     assert products(results) == products(clean)
 
 
+def test_a_job_that_the_system_kills_is_named(tmp_path):
+    log = make_project(tmp_path) / RESULTS / "logs/ingest_shard-00000.log"
+    with start(tmp_path) as process:
+        wait_for(log, process)
+        (drafts,) = tmp_path.glob(f"{RESULTS}/.mvpipe/drafts/ingest_shard-*")
+        os.kill(int(drafts.name.rpartition("-")[2]), signal.SIGKILL)
+        assert process.stdout.read().startswith("ingest_shard was killed")
+    assert process.returncode == 1
+
+
 def test_a_second_run_waits_for_the_first(tmp_path, clean):
     results = make_project(tmp_path, halo={"level": 0.5}) / RESULTS
     with start(tmp_path) as first:

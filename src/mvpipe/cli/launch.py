@@ -1,5 +1,6 @@
 """Running the Snakefile, and telling the user what came of it."""
 
+import errno
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from mvpipe.cli.progress import Progress
 from mvpipe.config import Config
@@ -22,17 +23,20 @@ from mvpipe.stages.project import PACKAGE, check, results_of
 # Where the Snakefile and the examples are: inside a wheel, or at the top of a checkout.
 HOME = PACKAGE / "home" if (PACKAGE / "home").is_dir() else PACKAGE.parent.parent
 PROFILES = HOME / "workflow" / "profiles"
+USAGE_ERROR = 2
 
 
 def launch(config: Config, cores: int | None, verbose: bool, arguments: Sequence[str]) -> None:
     check(config)
     STATE.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="run-", dir=STATE, ignore_cleanup_errors=True) as scratch:
-        file, log = Path(scratch, "config.yaml"), Path(scratch, "snakemake.log")
+    with (
+        TemporaryDirectory(prefix="run-", dir=STATE, ignore_cleanup_errors=True) as scratch,
+        NamedTemporaryFile() as output,  # on another disk, in case this one fills up
+    ):
+        file, log = Path(scratch, "config.yaml"), Path(output.name)
         file.write_text(config.as_yaml(), encoding="utf-8")
         command = _command(file, cores, arguments)
         with (
-            log.open("wb") as output,
             Progress(config, Path(scratch), log, live=not verbose) as progress,
             _started(command, None if verbose else output.fileno(), scratch) as snakemake,
         ):
@@ -42,7 +46,7 @@ def launch(config: Config, cores: int | None, verbose: bool, arguments: Sequence
                 progress.update()
         said = log.read_text(errors="replace")
     if snakemake.returncode:
-        raise MvpipeError(progress.failure or _last_words(said, snakemake.returncode))
+        raise MvpipeError(_cause(said, progress.failure, snakemake.returncode))
     if arguments and not progress.started:  # such as --dry-run, whose output is the point
         print(said, end="")
     else:
@@ -84,10 +88,14 @@ def _started(command: list[str], output: int | None, events: str) -> Iterator[su
             signal.signal(signal.SIGTERM, previous)
 
 
-def _last_words(output: str, status: int) -> str:
-    """Why Snakemake failed when no job did."""
+def _cause(output: str, failure: str, status: int) -> str:
+    """A full disk, which also keeps jobs from reporting; a job's failure; or Snakemake's words."""
+    for full in map(os.strerror, (errno.ENOSPC, errno.EDQUOT)):
+        if full in output:
+            return f"{full}. Make room, and the same command will go on from here."
     lines = [line for line in output.splitlines() if not line.startswith(("Using ", "Waiting "))]
-    return "\n".join(lines[-20:]).strip() or f"Snakemake ended with status {status}."
+    words = "\n".join(lines[-1 if status == USAGE_ERROR else -20 :]).strip()
+    return failure or words.replace("__main__.py", "snakemake") or f"Snakemake failed ({status})."
 
 
 def _headlines(config: Config, ran: bool) -> None:

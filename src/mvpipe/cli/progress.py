@@ -13,6 +13,8 @@ from mvpipe.config import Config
 from mvpipe.stages.job import Event
 from mvpipe.stages.project import Outline, results_of
 
+KILLED = "was killed, perhaps for lack of memory. Use fewer --cores or a smaller shard_rows."
+
 
 class Progress:
     """Follows the events that jobs leave in a folder.
@@ -24,8 +26,7 @@ class Progress:
         self._config, self._events, self._log = config, events, log.open(errors="replace")
         self._ended: dict[tuple[str, str], dict[int | None, float]] = defaultdict(dict)
         self._tasks: dict[tuple[str, str], progress.TaskID] = {}
-        self._errors: dict[str, str] = {}
-        self._running: set[tuple[str, str, int | None]] = set()
+        self._unfinished: dict[tuple[str, str, int | None], Event] = {}
         self._bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
@@ -48,15 +49,11 @@ class Progress:
     @property
     def failure(self) -> str:
         """The first error of each analysis, as later ones tend to repeat it."""
-        lost = {
-            name: f"{rule} was killed. If the system ran out of memory or time, allow more, "
-            "or use fewer --cores or a smaller shard_rows."
-            for name, rule, _ in self._running
-        }
+        first: dict[str, str] = {}
+        for event in sorted(self._unfinished.values(), key=lambda event: not event.error):
+            first.setdefault(event.analysis, event.error or f"{event.rule} {KILLED}")
         named = len(self._config.analyses) > 1
-        return "\n".join(
-            f"{name}: {text}" if named else text for name, text in (self._errors or lost).items()
-        )
+        return "\n".join(f"{name}: {text}" if named else text for name, text in first.items())
 
     def update(self) -> None:
         for line in self._log:
@@ -70,16 +67,13 @@ class Progress:
         self.started = True
         key = name, rule = event.analysis, event.rule
         title = f"{name:<{max(map(len, self._config.analyses))}}  {rule:<9}"
-        self._running.discard((name, rule, event.shard))
-        if event.error:
-            self._errors.setdefault(name, event.error)
-            return
         jobs = 1 if event.shard is None else Outline.of(results_of(self._config, name).path).shards
         if key not in self._tasks:
             self._tasks[key] = self._bars.add_task(title, total=jobs)
-        if event.seconds is None:
-            self._running.add((name, rule, event.shard))
+        self._unfinished[name, rule, event.shard] = event
+        if event.seconds is None or event.error:
             return
+        del self._unfinished[name, rule, event.shard]
         self._ended[key][event.shard] = event.seconds
         done = len(self._ended[key])
         self._bars.update(self._tasks[key], completed=done, visible=done < jobs)
