@@ -54,6 +54,7 @@ def test_frames_of_pandas_and_single_rows_score_alike(fit, stars):
     other = stars.rename(str.upper).to_pandas().set_index("STAR").assign(junk=object())
     assert_frame_equal(model.predict(other), scores)
     assert_frame_equal(model.predict(stars.row(7, named=True)), scores[7])
+    assert_frame_equal(model.predict(stars.to_pandas().iloc[7]), scores[7])
     assert model.predict(stars.drop("star"))["row"].to_list() == list(range(1, 361))
 
 

@@ -153,7 +153,7 @@ def as_frame(table: Any, intake: Callable[[Sequence[str]], Intake]) -> pl.DataFr
     if isinstance(table, pl.LazyFrame):
         return table.collect()
     try:
-        if isinstance(table, Mapping):
+        if isinstance(table, Mapping) or (pandas and isinstance(table, pandas.Series)):
             return pl.DataFrame(dict(table), strict=False)
         if pandas and isinstance(table, pandas.DataFrame):
             named = [name for name in table.index.names if name and name not in table.columns]

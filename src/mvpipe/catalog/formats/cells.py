@@ -115,6 +115,5 @@ def unreadable(text: pl.Series, values: pl.Series, reason: str = "is not a numbe
     elif values.dtype == pl.Boolean:
         reason = "is neither true nor false"
     found = pl.DataFrame({"row": rows, "value": text.gather(rows)})
-    return found.select(
-        "row", pl.lit(name).alias("column"), "value", reason=pl.lit(reason)
-    ).cast(FAULTS)
+    faults = found.select("row", pl.lit(name).alias("column"), "value", reason=pl.lit(reason))
+    return faults.cast(FAULTS)
