@@ -80,7 +80,7 @@ def selection(
     """Curves, cuts and baselines for the `target` class against the rest, from ten folds."""
     goals = [*_goals("purity", purity), *_goals("efficiency", efficiency)]
     fitting = Fitting.of(X, y, sample_weight, **options)
-    data, recipe, chosen = fitting.data, fitting.recipe, fitting.target(target)
+    data, recipe, chosen = fitting.data, fitting.recipe, fitting.data.target(target)
     training = fitting.training()
     study = Study.of(recipe, training, chosen)
     if not study.selectors:

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self, TypedDict
 
-import numpy as np
-
-from mvpipe.errors import MvpipeError, NotEstimableError, suggest
+from mvpipe.errors import NotEstimableError
 from mvpipe.stats.covariance import Shrinkage
 from mvpipe.stats.dataset import Dataset
 from mvpipe.stats.decision import Costs, Priors
@@ -57,17 +55,6 @@ class Fitting:
 
     def training(self, *, folded: bool = True) -> Training:
         return Training.of(self.data, self.seed, robust=self.robust, folded=folded)
-
-    def target(self, name: object) -> int:
-        """The class of this name; by default "signal", else the rarest that QDA can fit."""
-        names, counts = self.data.names, self.data.moments.count
-        if name is None and "signal" not in names:
-            return int(np.where(counts > len(self.data.features), counts, np.inf).argmin())
-        name = "signal" if name is None else name
-        for k, label in enumerate(self.data.classes.tolist()):
-            if name == label or str(name) == names[k]:
-                return k
-        raise MvpipeError(f'target: there is no class "{name}". {suggest(str(name), names)}')
 
 
 def class_moments(data: Dataset) -> Moments:

@@ -93,7 +93,7 @@ def halo(
     if not 0 < level < 1 or replicates < 0:
         raise MvpipeError("level must lie between 0 and 1, and replicates cannot be negative.")
     fitting = Fitting.of(X, y, sample_weight, **options)
-    data, recipe, chosen = fitting.data, fitting.recipe, fitting.target(target)
+    data, recipe, chosen = fitting.data, fitting.recipe, fitting.data.target(target)
     training = fitting.training(folded=False)
     fits = Fits.of(recipe, training.moments(0), None)
     rules = HaloRules(fits, recipe, chosen, level)
