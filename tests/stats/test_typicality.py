@@ -56,6 +56,17 @@ def test_leave_one_out_equals_refits(weighted):
     assert_allclose(ours, refits, rtol=1e-6)
 
 
+def test_a_large_weighted_class_equals_refits_too():
+    x, weights = classes([60_000])[0], signed_weights(60_000)
+    x[0] += 8
+    weights[1] = 40
+    data = Dataset.of(x, None, weights)
+    shells = Shells.of(data.moments, np.arange(3))
+    ours = shells.leave_one_out(data.moments, data.rows, shells.measure(data.rows))
+    refits = [by_refitting(np.delete(x, i, 0), np.delete(weights, i), x[i]) for i in range(8)]
+    assert_allclose(ours[:8], refits, rtol=1e-6)
+
+
 def test_an_incomplete_row_uses_its_own_number_of_features():
     x = classes([20])[0]
     shells = Shells.of(Dataset.of(x).moments, np.arange(3))

@@ -31,7 +31,7 @@ class Share:
             )
         return cls(value, size)
 
-    def __getitem__(self, index: slice) -> Self:
+    def __getitem__(self, index: slice | Ints) -> Self:
         return type(self)(self.value[index], self.size[index])
 
     def bounds(self, tail: float = (1 - CONFIDENCE) / 2) -> tuple[Floats, Floats]:

@@ -131,11 +131,11 @@ class Curve:
         Such a cut misses on new rows half the time. `surely` asks for the one that holds with 95%
         confidence.
         """
-        if goal == "efficiency":
-            values = self.target.bounds(1 - CONFIDENCE)[0] if surely else self.efficiency
-        else:
-            values = self._purity_bounds(slice(None), 1 - CONFIDENCE)[0] if surely else self.purity
+        values = self.efficiency if goal == "efficiency" else self.purity
         enough = np.flatnonzero((values >= wanted - 1e-12) & (self.efficiency > 0))
+        if surely:
+            bounds = self._efficiency_bounds if goal == "efficiency" else self._purity_bounds
+            enough = enough[bounds(enough, 1 - CONFIDENCE)[0] >= wanted]
         if not len(enough):
             return None
         return self.point(
@@ -143,8 +143,8 @@ class Curve:
         )
 
     def point(self, index: int) -> WorkingPoint:
-        at, tail = slice(index, index + 1), (1 - CONFIDENCE) / 2
-        (low,), (high,) = self.target[at].bounds(tail)
+        at, tail = np.array([index]), (1 - CONFIDENCE) / 2
+        (low,), (high,) = self._efficiency_bounds(at, tail)
         (least,), (most,) = self._purity_bounds(at, tail)
         cut, efficiency, purity, rest = (
             float(v[index]) for v in (self.cuts, self.efficiency, self.purity, self.rest_efficiency)
@@ -157,7 +157,10 @@ class Curve:
         selected = self.prior * target + (1 - self.prior) * rest
         return self.prior * target / np.where(selected > 0, selected, np.nan)
 
-    def _purity_bounds(self, at: slice, tail: float) -> tuple[Floats, Floats]:
+    def _efficiency_bounds(self, at: Ints, tail: float) -> tuple[Floats, Floats]:
+        return self.target[at].bounds(tail)
+
+    def _purity_bounds(self, at: Ints, tail: float) -> tuple[Floats, Floats]:
         """Limits on the log ratio of the two shares, added in quadrature (Zou and Donner 2008)."""
         target, rest = (
             np.log(np.clip([share.value, *share.bounds(tail)], 1e-300, 1))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, betaincc, betainccinv
+from scipy.special import betainc, betainccinv
 
 from mvpipe.stats.covariance import is_regular
 from mvpipe.stats.discriminant import ClassModel
@@ -62,27 +62,18 @@ class Shells(ClassModel):
         removal = Removal.of(rows, measures.distance_squared, moments, "unbiased", pooled=False)
         judged = removal.estimable & (removal.size > moments.features)
         values = np.full(len(rows), np.nan)
-        for _, index in members(np.where(judged, rows.label, -1), len(self.kept)):
-            size = removal.size[index[0] if rows.weight is None else index]
-            values[index] = typicality(removal.distance_squared[index], size, moments.features)
+        for k, index in members(np.where(judged, rows.label, -1), len(self.kept)):
+            distances, p = removal.distance_squared[index], moments.features
+            if rows.weight is None:
+                values[index] = typicality(distances, removal.size[index[0]], p)
+            else:
+                values[index] = _typicality_near(distances, removal.size[index], self.sizes[k], p)
         return values
 
 
-def typicality(distance_squared: Floats, size: Floats, features: int) -> Floats:
-    """For one `size`, this interpolates a table: good to 1e-8, and ten times as fast as SciPy."""
-    # This is about D²/2, and the logarithm of the answer is a smooth function of its root.
-    depth = (size - features) / 2 * np.log1p(distance_squared * (size / (size**2 - 1)))
-    if np.ndim(size):
-        return _survival(depth, size, features)
-    step, cubics = _table(float(size), int(features))
-    place = np.minimum(np.sqrt(depth, out=depth) / step, KNOTS - 1)
-    knot = place.astype(np.intp)
-    place -= knot
-    logarithm = cubics[0].take(knot)
-    for coefficients in cubics[1:]:
-        logarithm *= place
-        logarithm += coefficients.take(knot)
-    return np.minimum(np.exp(logarithm, out=logarithm), 1, out=logarithm)
+def typicality(distance_squared: Floats, size: float, features: int) -> Floats:
+    """This interpolates a table, which is good to 1e-6 and many times as fast as SciPy."""
+    return _look_up(_depth(distance_squared, size, features), size, features)
 
 
 def shell_radius_squared(level: float, size: Floats, features: Ints | int) -> Floats:
@@ -92,11 +83,39 @@ def shell_radius_squared(level: float, size: Floats, features: Ints | int) -> Fl
         return share / (1 - share) * (size**2 - 1) / size
 
 
+def _typicality_near(distance_squared: Floats, sizes: Floats, size: float, p: int) -> Floats:
+    """For rows with `sizes` of their own. In a large class, the table for its `size` serves."""
+    depth = _depth(distance_squared, sizes, p)
+    # At a given depth, this bounds what the difference in size does to the answer's logarithm.
+    error = p * (depth + p) * np.abs(1 / (sizes - p) - 1 / (size - p))
+    values, exact = _look_up(depth, size, p), np.flatnonzero(error > 1e-7)
+    values[exact] = _survival(depth[exact], sizes[exact], p)
+    return values
+
+
+def _depth(distance_squared: Floats, size: Floats | float, features: int) -> Floats:
+    """About D²/2. The logarithm of the typicality is a smooth function of its root."""
+    return (size - features) / 2 * np.log1p(distance_squared * (size / (size**2 - 1)))
+
+
+def _look_up(depth: Floats, size: float, features: int) -> Floats:
+    step, cubics = _table(float(size), int(features))
+    place = np.minimum(np.sqrt(depth) / step, KNOTS - 1)
+    knot = place.astype(np.intp)
+    place -= knot
+    logarithm = cubics[0].take(knot)
+    for coefficients in cubics[1:]:
+        logarithm *= place
+        logarithm += coefficients.take(knot)
+    return np.minimum(np.exp(logarithm, out=logarithm), 1, out=logarithm)
+
+
 def _survival(depth: Floats, size: Floats | float, features: int) -> Floats:
     """The F distribution's tail, from whichever end of the beta function keeps its digits."""
-    a, b = (size - features) / 2, features / 2
-    far, near = betainc(a, b, np.exp(-depth / a)), betaincc(b, a, -np.expm1(-depth / a))
-    return np.where(depth > a, far, near)
+    a, b = np.broadcast_to((size - features) / 2, depth.shape), features / 2
+    values, centre = betainc(a, b, np.exp(-depth / a)), depth < np.minimum(b, a) / 10
+    values[centre] = 1 - betainc(b, a[centre], -np.expm1(-depth[centre] / a[centre]))
+    return values
 
 
 @lru_cache(maxsize=1024)
