@@ -8,7 +8,7 @@ x <- matrix(readBin("x", "double", rows * as.integer(arguments[4])), rows)
 y <- factor(readBin("y", "integer", rows))
 
 times <- c()
-while (sum(times) < 2 && length(times) < 50) {
+while (length(times) < 2 || (sum(times) < 0.5 && length(times) < 200)) {
   start <- Sys.time()
   result <- fit(x, y, CV = TRUE)
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

@@ -34,11 +34,12 @@ class Race:
     peer_seconds: float
 
 
-def best_time(run: Callable[[], object], budget: float = 1.0) -> tuple[float, object]:
-    """The least time of as many runs as fit the budget, and what the last run returned."""
-    time.sleep(0.1)  # BLAS threads spin for a while after the previous contestant
-    times = []
-    while sum(times) < budget and len(times) < 200:
+def best_time(run: Callable[[], object], least: int = 3) -> tuple[float, object]:
+    """The best time of so many runs, or more if they are quick, and what the last returned."""
+    times, deadline = [], time.perf_counter() + 0.5
+    while len(times) < least or (time.perf_counter() < deadline and len(times) < 200):
+        if not times or times[-1] > 0.01:
+            time.sleep(0.1)  # BLAS threads spin for a while after a run, and would slow the next
         start = time.perf_counter()
         result = run()
         times.append(time.perf_counter() - start)
@@ -47,9 +48,9 @@ def best_time(run: Callable[[], object], budget: float = 1.0) -> tuple[float, ob
 
 def fastest(runs: dict[str, Callable[[], object]]) -> tuple[str, float, object]:
     """The name, time and result of whichever run is fastest."""
-    timed = {name: best_time(run) for name, run in runs.items()}
+    timed = {name: best_time(run, 1) for name, run in runs.items()}
     name = min(timed, key=lambda name: timed[name][0])
-    seconds, result = best_time(runs[name])
+    seconds, result = best_time(runs[name], 2)
     return name, min(seconds, timed[name][0]), result
 
 
@@ -72,7 +73,7 @@ def predict(kind: str, case: Case) -> Race:
     X, y = case.inputs
     model, peer = OURS[kind](covariance="mle").fit(X, y), PEERS[kind]["eigen"]().fit(X, y)
     seconds, ours = best_time(lambda: model.predict(X))
-    peer_seconds, theirs = best_time(lambda: peer.predict(X), 2)
+    peer_seconds, theirs = best_time(lambda: peer.predict(X))
     assert np.mean(ours != theirs) <= tolerance(case) / 10
     return Race(seconds, "scikit-learn", peer_seconds)
 
@@ -100,6 +101,14 @@ def jackknife(kind: str, case: Case) -> Race:
     return Race(seconds, "MASS", peer_seconds)
 
 
+def hold_priors(model: object, priors: np.ndarray) -> None:
+    """Set the priors after the fit: given before, two of LDA's solvers would pool by them."""
+    if isinstance(model, LinearDiscriminantAnalysis):
+        shift = np.log(priors / model.priors_)
+        model.intercept_ += shift if len(priors) > 2 else np.diff(shift)
+    model.priors_ = priors
+
+
 def bootstrap(kind: str, case: Case) -> Race:
     """The loop gets its rows as arrays and its draws for free. On a large table it runs only
     the first few replicates, and its time is scaled up."""
@@ -113,7 +122,8 @@ def bootstrap(kind: str, case: Case) -> Race:
     def loop(make: Callable) -> np.ndarray:
         wrong, tested = np.zeros((2, len(y)))
         for times in multipliers:
-            model = make(priors=priors).fit(x.repeat(times, axis=0), y.repeat(times))
+            model = make().fit(x.repeat(times, axis=0), y.repeat(times))
+            hold_priors(model, priors)
             left = np.flatnonzero(times == 0)
             wrong[left] += model.predict(x.take(left, axis=0)) != y[left]
             tested[left] += 1

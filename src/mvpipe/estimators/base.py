@@ -9,8 +9,9 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from mvpipe.analyses import printing
 from mvpipe.errors import MvpipeError, NotEstimableError
@@ -39,7 +40,7 @@ class Estimator(BaseEstimator, ABC, Generic[Model]):
 
         The first call needs `classes` unless its batch holds every class.
         """
-        if hasattr(self, "moments_"):
+        if self.__sklearn_is_fitted__():
             data = self._read(X, y, sample_weight, classes=self._labels, reset=False)
             moments = self.moments_ + data.moments
         else:
@@ -51,7 +52,8 @@ class Estimator(BaseEstimator, ABC, Generic[Model]):
     @property
     def model_(self) -> Model:
         """The fit as `mvpipe.stats` has it. If there is none, this says why."""
-        check_is_fitted(self, "moments_")
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._solve() if self._model is None else self._model
 
     @abstractmethod
@@ -62,6 +64,9 @@ class Estimator(BaseEstimator, ABC, Generic[Model]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "moments_")
 
     @abstractmethod
     def _solve(self) -> Model:
@@ -95,14 +100,19 @@ class Estimator(BaseEstimator, ABC, Generic[Model]):
         return replace(data, features=self._features)
 
     def _rows(self, X: Any, uncertainties: Any = None) -> Rows:
-        check_is_fitted(self, "moments_")
         x = self._matrix(X, reset=False)
         return Rows.unlabelled(x, noise_matrices(uncertainties, x))
 
     def _matrix(self, X: Any, *, reset: bool) -> Floats:
         # Gaps and infinities show in the results, which spares a pass to look for them.
         types = [np.float64, np.float32]
-        return validate_data(self, X, reset=reset, dtype=types, ensure_all_finite=False)
+        ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in types
+        named = hasattr(self, "feature_names_in_")
+        if ready and not (reset or named) and X.shape[1] == self.n_features_in_:
+            return X  # scikit-learn would take longer to check a few thousand rows than we to score
+        return validate_data(
+            self, X, reset=reset, skip_check_array=ready, dtype=types, ensure_all_finite=False
+        )
 
     @property
     def _features(self) -> tuple[str, ...]:

@@ -113,8 +113,8 @@ class Classifier(ClassifierMixin, Estimator[Discriminant]):
 
     def typicality(self, X: Any, uncertainties: Any = None) -> Floats:
         """(n, K) chances that a new member of each class would lie farther out than the row."""
-        rows = self._rows(X, uncertainties)
-        if (shells := Shells.of(self.moments_, self.model_.columns)) is None:
+        model, rows = self.model_, self._rows(X, uncertainties)
+        if (shells := Shells.of(self.moments_, model.columns)) is None:
             return np.full((len(rows), len(self.classes_)), np.nan)
 
         def measure(rows: Rows) -> Floats:

@@ -1,11 +1,11 @@
 """Error rates on rows that the fit did not see. Priors are held fixed in every refit."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from mvpipe.errors import MvpipeError, NotEstimableError
 from mvpipe.estimators.base import table
@@ -163,7 +163,7 @@ def _copy(estimator: Classifier, *, closed_form: bool) -> Classifier:
             f"With {options[0]}, the jackknife and the bootstrap have no closed form. Use "
             "mvpipe.cross_validate, which repeats that step inside each fold."
         )
-    return clone(estimator)
+    return copy(estimator)
 
 
 def _errors(fitted: Classifier, confusion: Confusion) -> tuple[Labels, Floats, Floats, Rates]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mvpipe.errors import MvpipeError, NotEstimableError, suggest
+from mvpipe.stats.caching import cached
 from mvpipe.stats.groups import index_type
 from mvpipe.stats.rows import Floats, Ints
 
@@ -27,7 +27,7 @@ class Decision:
     joint: Floats
     costs: Floats | None
 
-    @cached_property
+    @cached
     def log_posterior(self) -> Floats:
         relative = self.joint - self.joint.max(axis=0)
         relative -= np.log(np.exp(relative).sum(axis=0))
@@ -37,7 +37,7 @@ class Decision:
     def posterior(self) -> Floats:
         return np.exp(self.log_posterior)
 
-    @cached_property
+    @cached
     def choice(self) -> Ints:
         """The class of least expected cost; ties go to the first."""
         if self.costs is None:

@@ -1,6 +1,7 @@
 """Splitting rows by a small integer: their class, their fold, or the features that they lack."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,10 +26,13 @@ def sort_groups(group: Ints, groups: int) -> tuple[Ints, list[int]]:
 
 def members(group: Ints, groups: int) -> Iterator[tuple[int, Ints]]:
     """Each group that has rows, with their indices in rising order."""
-    order, starts = sort_groups(group, groups)
-    for g in range(groups):
-        if starts[g] < starts[g + 1]:
-            yield g, order[starts[g] : starts[g + 1]]
+    indices: list[Ints]
+    if groups <= 4:  # a few scans cost less than one sort
+        indices = [np.flatnonzero(group == g) for g in range(groups)]
+    else:
+        order, starts = sort_groups(group, groups)
+        indices = [order[start:stop] for start, stop in pairwise(starts)]
+    return ((g, index) for g, index in enumerate(indices) if len(index))
 
 
 def patterns(x: Floats) -> Iterator[tuple[Ints, Ints]]:

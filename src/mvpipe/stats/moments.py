@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from mvpipe.stats.groups import sort_groups
+from mvpipe.stats.groups import members
 from mvpipe.stats.passes import block_rows
 from mvpipe.stats.rows import Floats, Ints, take_rows
 
@@ -38,23 +38,19 @@ class Moments:
     def of(cls, x: Floats, group: Ints, groups: int, weight: Floats | None = None) -> Self:
         """Moments of each group of the (n, p) rows `x`, leaving out rows of group -1."""
         p = x.shape[1]
-        order, starts = sort_groups(group, groups)
-        count = np.diff(starts).astype(float)
-        total, squares = count.copy(), count.copy()
+        count, total, squares = np.zeros((3, groups))
         origin, first = np.zeros((2, groups, p))
         second = np.zeros((groups, p, p))
-        x = x if x.flags.forc else x.copy(order="K")  # or `take` would copy it for every group
-        for g in np.flatnonzero(count).tolist():
-            index = order[starts[g] : starts[g + 1]]
-            centred = take_rows(x, index).astype(float, copy=False)
-            if weight is None:
-                origin[g] = centred[0]
-                _subtract(centred, origin[g])
+        if groups > 1 and not x.flags.forc:
+            x = x.copy(order="K")  # or `take` would copy it for every group
+        for g, index in members(group, groups):
+            w = None if weight is None else weight.take(index)
+            origin[g] = x[index[0 if w is None else np.abs(w).argmax()]]
+            centred = _centre(x, index, origin[g])
+            if w is None:
                 first[g], second[g] = np.ones(len(index)) @ centred, centred.T @ centred
+                count[g] = total[g] = squares[g] = len(index)
             else:
-                w = weight.take(index)
-                origin[g] = centred[np.abs(w).argmax()]
-                _subtract(centred, origin[g])
                 first[g], second[g] = w @ centred, (centred.T * w) @ centred
                 count[g], total[g], squares[g] = np.count_nonzero(w), w.sum(), w @ w
         return cls(count, total, squares, origin, first, second)
@@ -186,11 +182,15 @@ def _ratio(top: Floats | float, bottom: Floats) -> Floats:
     return top / np.where(bottom == 0, np.inf, bottom)
 
 
-def _subtract(x: Floats, origin: Floats) -> None:
-    """`x -= origin`, with short rows joined into long ones, on which NumPy is much faster."""
-    n, p = x.shape
-    whole = n - n % 64 if x.flags.c_contiguous and n > 512 and p < 64 else 0
-    if whole:
-        long_rows = x[:whole].reshape(-1, 64 * p)
-        long_rows -= origin[None].repeat(64, axis=0).ravel()
-    x[whole:] -= origin
+def _centre(x: Floats, index: Ints, origin: Floats) -> Floats:
+    """`x[index] - origin` in double precision, for a rising index, with only one copy made."""
+    n, p = len(index), x.shape[1]
+    own = x if n == len(x) else take_rows(x, index)
+    centred = own if own is not x and own.dtype == float else np.empty_like(own, float)
+    # NumPy is much faster on short rows once they are joined into long ones.
+    joined = n - n % 64 if own.flags.c_contiguous and n > 512 and p < 64 else 0
+    if joined:
+        origins, shape = origin[None].repeat(64, axis=0).ravel(), (-1, 64 * p)
+        np.subtract(own[:joined].reshape(shape), origins, out=centred[:joined].reshape(shape))
+    np.subtract(own[joined:], origin, out=centred[joined:])
+    return centred

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from mvpipe.errors import MvpipeError
+from mvpipe.stats.caching import cached
 from mvpipe.stats.covariance import whiten, whiten_each
 from mvpipe.stats.groups import patterns
 from mvpipe.stats.passes import block_rows
@@ -31,7 +32,7 @@ class Measures:
     log_determinant: Floats
     features_used: Ints
 
-    @cached_property
+    @cached
     def log_density(self) -> Floats:
         density = self.distance_squared + (self.log_determinant + self.features_used * LOG_2PI)
         density *= -0.5

@@ -13,6 +13,7 @@ from functools import cache, reduce
 from itertools import chain, islice
 from typing import Any, Self, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Block = TypeVar("Block")
@@ -36,6 +37,7 @@ def merge(summaries: Iterable[Summary]) -> Summary:
 
 def each(function: Callable[[Block], Summary], blocks: Iterable[Block]) -> Iterator[Summary]:
     """`map` on all cores, in order, with only a few blocks in memory at a time."""
+    _keep_memory()
     blocks = iter(blocks)
     head = list(islice(blocks, 2))
     threads = cores() if len(head) > 1 else 1
@@ -72,6 +74,13 @@ def _add(first: Any, second: Any) -> Any:
     if isinstance(first, dict):
         return {key: _add(first.get(key), second.get(key)) for key in first | second}
     return first + second
+
+
+@cache
+def _keep_memory() -> None:
+    """Once glibc has seen a large array freed, it keeps twice that much for reuse. Until then it
+    returns each block's arrays to the system, and the next block pays to fault them in again."""
+    np.empty(30 * 2**20, np.uint8)
 
 
 @cache

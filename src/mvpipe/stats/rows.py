@@ -96,5 +96,6 @@ def take_rows(values: NDArray[Any], index: Ints) -> NDArray[Any]:
     if values.flags.c_contiguous:
         return values.take(index, axis=0)
     if values.ndim > 1 and values.strides[0] < values.strides[-1]:
-        return np.moveaxis(np.moveaxis(values, 0, -1).take(index, axis=-1), -1, 0)
+        *others, last = range(values.ndim)
+        return values.transpose(*others[1:], last, 0).take(index, axis=-1).transpose(last, *others)
     return values[index]
