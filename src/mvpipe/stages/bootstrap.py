@@ -72,6 +72,7 @@ def test(*, manifest: Path, part: Path, shard: int, study: Path, refits: Path, t
         }
         blocks = row_blocks(catalog, shard, part, resampling.block_rows)
         tallies.append(summarise(partial(_tally, testers), blocks))
+        del testers  # before the next chunk's are made
     store.save(merge(tallies), tally)
 
 

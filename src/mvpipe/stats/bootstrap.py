@@ -18,10 +18,10 @@ from mvpipe.stats.moments import Divisor, Moments
 from mvpipe.stats.normals import homogeneous
 from mvpipe.stats.passes import block_rows
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
-from mvpipe.stats.terms import quadratic_terms, term_count, unpack
+from mvpipe.stats.terms import PANEL, term_count, unpack, weighted_sums
 
 # Replicates are worked through in chunks whose covariances hold at most this many numbers.
-CHUNK_NUMBERS = 2**23
+CHUNK_NUMBERS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,7 @@ class Resampling:
 
     @property
     def block_rows(self) -> int:
-        classes, p = self.means.shape
-        return min(max(2**14, 512 * classes), block_rows(p, 2**21))
+        return min(2**16, block_rows(sum(self.means.shape), 2**21))
 
     def chunks(self) -> Iterator[range]:
         classes, p = self.means.shape
@@ -50,19 +49,18 @@ class Resampling:
         """(K, terms + 2, R): each class's weighted terms, Σw² and count, in each replicate."""
         classes, p = self.means.shape
         sums = np.zeros((classes, term_count(p + 1) + 2, len(chunk)))
-        starts = self.multipliers.starts(rows)
+        starts, size = self.multipliers.starts(rows), block_rows(len(chunk) + PANEL, 2**20)
         for k, index in members(rows.label, classes):
             own = rows[index]
             u = homogeneous(own.x, self.means[k])
-            for start in range(0, len(index), 512):
-                part = slice(start, start + 512)
+            for start in range(0, len(index), size):
+                part = slice(start, start + size)
                 multipliers = self.multipliers.values(starts[index[part]], chunk)
                 if own.weight is not None:
                     w = own.weight[part]
                     sums[k, -2:] += np.stack([w**2, w != 0]) @ multipliers
                     multipliers *= w[:, None]
-                for at, terms in quadratic_terms(u[:, part]):
-                    sums[k, at] += terms @ multipliers
+                sums[k, :-2] += weighted_sums(u[:, part], multipliers)
         if rows.weight is None:
             sums[:, -2:] = sums[:, :1]
         return sums

@@ -7,6 +7,8 @@ import numpy as np
 from mvpipe.stats.rows import Floats
 
 PANEL = 256
+# With so few columns of weights on so wide a table, forming the terms costs more than it saves.
+FEW_COLUMNS, WIDE = 32, 64
 
 
 def quadratic_terms(u: Floats) -> Iterator[tuple[slice, Floats]]:
@@ -24,6 +26,15 @@ def quadratic_terms(u: Floats) -> Iterator[tuple[slice, Floats]]:
         if filled >= PANEL or i == m - 1:
             yield slice(done, done + filled), panel[:filled]
             done, filled = done + filled, 0
+
+
+def weighted_sums(u: Floats, weights: Floats) -> Floats:
+    """(terms, R) sums of the quadratic terms of u (m, n) under each column of `weights` (n, R)."""
+    if weights.shape[1] < FEW_COLUMNS and len(u) > WIDE:
+        upper = np.triu(np.ones((len(u), len(u)), bool))
+        kept = ((np.compress(w != 0, u, axis=1), w[w != 0]) for w in weights.T)
+        return np.array([((v * w) @ v.T)[upper] for v, w in kept]).T
+    return np.concatenate([terms @ weights for _, terms in quadratic_terms(u)])
 
 
 def term_count(m: int) -> int:
