@@ -127,6 +127,7 @@ def test_priors_and_costs_by_name():
     risks = model.predict_proba(X) @ [[0, 1, 1], [1, 0, 1], [1, 20, 0]]
     assert_array_equal(model.predict(X), model.classes_[risks.argmin(axis=1)])
     assert (model.predict(X[100:]) == "virginica").all()
+    assert_allclose(LDA(priors={0: 2, 1: 1, 2: 1}).fit(X, Y * 1.0).priors_, model.priors_)
 
 
 def test_a_class_too_small_for_qda_is_named_and_never_predicted():
@@ -168,6 +169,8 @@ def test_incomplete_rows_are_scored_on_the_marginal_and_not_fitted(estimator):
     scores = clone(estimator).fit(holed, Y).decision_function(holed)
     assert_allclose(scores[7::7], fewer.decision_function(X[7::7, [0, 1, 3]]), atol=1e-10)
     assert np.isfinite(scores).all()
+    masked = np.ma.array(X, mask=np.isnan(holed))
+    assert_array_equal(clone(estimator).fit(masked, Y).decision_function(masked), scores)
 
 
 def test_distances_and_typicality():

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from astropy.utils.masked import Masked
 from numpy.testing import assert_allclose, assert_array_equal
 from refitting import clouds
 
@@ -18,6 +19,8 @@ NAMES = ["b", None, "a", "b"]
         NAMES,
         ["b", np.nan, "a", "b"],
         np.array([7, np.nan, -2, 7]),
+        np.ma.masked_equal([7, 0, -2, 7], 0),
+        Masked([7, 0, -2, 7], [False, True, False, False]),
         np.array([7, pd.NA, -2, 7], object),
         *(pd.Series(NAMES, dtype=dtype) for dtype in (None, object, "string")),
         pd.Series(pd.Categorical(NAMES, ["unused", "b", "a"])),

@@ -15,8 +15,8 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from mvpipe.analyses import printing
 from mvpipe.errors import MvpipeError, NotEstimableError
-from mvpipe.stats.dataset import Dataset, noise_matrices
-from mvpipe.stats.labels import Labels
+from mvpipe.stats.dataset import Dataset, matrix, noise_matrices
+from mvpipe.stats.labels import Labels, is_masked
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import block_rows, summarise
 from mvpipe.stats.rows import Floats, Rows
@@ -104,7 +104,8 @@ class Estimator(BaseEstimator, ABC, Generic[Model]):
         return Rows.unlabelled(x, noise_matrices(uncertainties, x))
 
     def _matrix(self, X: Any, *, reset: bool) -> Floats:
-        # Gaps and infinities show in the results, which spares a pass to look for them.
+        """Infinities pass: like gaps they show in the results, which spares a search."""
+        X = matrix(X) if is_masked(X) else X
         types = [np.float64, np.float32]
         ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in types
         named = hasattr(self, "feature_names_in_")

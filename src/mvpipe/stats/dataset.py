@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mvpipe.errors import MvpipeError
 from mvpipe.stats.groups import ranks
-from mvpipe.stats.labels import encode, target_index
+from mvpipe.stats.labels import encode, is_masked, target_index
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import block_rows, summarise
 from mvpipe.stats.rows import Floats, Ints, Rows
@@ -45,7 +45,7 @@ class Dataset:
             classes, label = np.array(["all"]), np.zeros(len(x), np.int8)
         else:
             classes, label = encode(y, classes)
-        weight = None if sample_weight is None else np.asarray(sample_weight, float)
+        weight = None if sample_weight is None else np.asarray(matrix(sample_weight), float)
         for name, values in (("y", label), ("sample_weight", weight)):
             if values is not None and values.shape != (len(x),):
                 raise MvpipeError(f"X has {len(x)} rows, but {name} has shape {values.shape}.")
@@ -94,21 +94,21 @@ class Dataset:
 
     def summarise(self, function: Callable[[Rows], Summary], size: int | None = None) -> Summary:
         """One pass over the `ranked` rows."""
-        size = size or block_rows(len(self.features), 2**19)
+        size = size or block_rows(len(self.features))
         return summarise(function, self.ranked.blocks(size))
 
 
 def matrix(X: Any) -> Floats:
     """An array or data frame as floats, with no copy where none is needed."""
     try:
-        x = np.asarray(X)
+        x = np.asarray(X.astype(float).filled(np.nan) if is_masked(X) else X)
         if x.dtype == object and hasattr(X, "isna"):  # pandas.NA does not cast to NaN
             x = X.to_numpy(float, na_value=np.nan)
         if x.dtype.kind == "c":
             raise ValueError("Complex data not supported")
         return x if x.dtype in (np.float32, np.float64) else x.astype(float)
     except ValueError as error:
-        raise MvpipeError(f"Features must be real numbers: {error}") from None
+        raise MvpipeError(f"Features and weights must be real numbers: {error}") from None
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:

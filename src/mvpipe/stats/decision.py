@@ -30,6 +30,7 @@ class Decision:
     @cached
     def log_posterior(self) -> Floats:
         relative = self.joint - self.joint.max(axis=0)
+        relative += 1  # exp(0) and log(1) are special cases, and guessing at them costs a third
         relative -= np.log(np.exp(relative).sum(axis=0))
         return relative
 
@@ -103,7 +104,9 @@ def prior_vector(priors: Priors, classes: Sequence[str], weights: Floats) -> Flo
         values.shape != (len(classes),) or not (np.isfinite(values) & (values > 0)).all()
     ):
         raise MvpipeError(f"priors: give {len(classes)} positive numbers, one for each class.")
-    if (weights < 0).any() or not weights.any():
+    if not weights.any():
+        raise NotEstimableError("There is nothing to fit: no row has a label and every feature.")
+    if (weights < 0).any():
         k = int(weights.argmin())
         raise NotEstimableError(
             f'The weights of class "{classes[k]}" sum to {weights[k]:g}, so it has no mean. '
@@ -131,6 +134,7 @@ def cost_matrix(costs: Costs, classes: Sequence[str]) -> Floats | None:
 
 
 def _class_index(name: object, classes: Sequence[str], key: str) -> int:
-    if str(name) not in classes:
-        raise MvpipeError(f'{key}: there is no class "{name}". {suggest(str(name), classes)}')
-    return classes.index(str(name))
+    for spelling in str(name), f"{name}.0":  # a column of whole numbers with gaps becomes floats
+        if spelling in classes:
+            return classes.index(spelling)
+    raise MvpipeError(f'{key}: there is no class "{name}". {suggest(str(name), classes)}')

@@ -27,7 +27,7 @@ class Ensemble:
 
     @property
     def block_rows(self) -> int:
-        return block_rows(self.means.shape[0] * self.means.shape[1], 2**17)
+        return block_rows(self.means.shape[0] * self.means.shape[1])
 
     def marginal(self, columns: Ints) -> Self:
         if len(columns) == self.means.shape[-1]:

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from mvpipe.stats.caching import cached
 from mvpipe.stats.moments import Divisor, Moments, divisor
 from mvpipe.stats.normals import Measures, Normals
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
@@ -25,18 +26,19 @@ class Removal:
     estimable: whether a regular fit remains; elsewhere the other fields mean nothing.
     own: where the row's own class stands in a flattened (K, n) array.
     distance_squared: of the row from its own class, without it.
-    growth: new divisor over old. remaining: new determinant of the scatter over old.
-    leverage: w·a over the old divisor.
-    size: the effective size of the class without the row.
+    remaining: new determinant of the scatter over old. leverage: w·a over the old divisor.
+    growths: new divisor over old. sizes: the effective size of the class without the row.
+    place: where each row stands in those two, which without weights have one value to a class.
     """
 
     estimable: Flags
     own: Ints
     distance_squared: Floats
-    growth: Floats
     remaining: Floats
     leverage: Floats
-    size: Floats
+    growths: Floats
+    sizes: Floats
+    place: Ints | slice
 
     @classmethod
     def of(
@@ -44,7 +46,6 @@ class Removal:
     ) -> Self:
         """`distances` (K, n) are those of the fit to `moments`; rows of label -1 were not in it."""
         label = np.maximum(rows.label, 0, dtype=np.intp)
-        # Without weights all but the distance is the same throughout a class.
         each, later = (slice(None), label) if rows.weight is None else (label, slice(None))
         w = 1.0 if rows.weight is None else rows.weight
         count = moments.count[each] - (w != 0)
@@ -67,7 +68,11 @@ class Removal:
         estimable = possible[later] & (remaining > COLLAPSED) & (rows.label >= 0)
         remaining[~estimable] = 1
         distance *= (growth * stretch**2)[later] / remaining
-        return cls(estimable, own, distance, growth[later], remaining, leverage, size[later])
+        return cls(estimable, own, distance, remaining, leverage, growth, size, later)
+
+    @cached
+    def size(self) -> Floats:
+        return self.sizes[self.place]
 
 
 def leave_one_out(
@@ -86,12 +91,14 @@ def leave_one_out(
         scores *= scores
         scores *= removal.leverage / (4 * removal.remaining)
         scores += distances
-        scores *= -0.5 * removal.growth
+        scores *= (-0.5 * removal.growths)[removal.place]
         own = removal.distance_squared
     else:
         scores = distances + normals.log_determinants[:, None]
         scores *= -0.5
-        own = np.log(removal.remaining) - moments.features * np.log(removal.growth)
-        own += normals.log_determinants.take(rows.label) + removal.distance_squared
+        own = np.log(removal.remaining)
+        own -= (moments.features * np.log(removal.growths))[removal.place]
+        own += normals.log_determinants.take(rows.label)
+        own += removal.distance_squared
     scores.ravel()[removal.own] = -0.5 * own
     return scores, removal.estimable

@@ -43,6 +43,11 @@ def target_index(target: object, classes: Labels) -> int:
     raise MvpipeError(f'target: there is no class "{target}". {suggest(str(target), names)}')
 
 
+def is_masked(values: Any) -> bool:
+    """Whether this is a masked array, NumPy's or astropy's, whose mask `np.asarray` would drop."""
+    return isinstance(values, np.ndarray) and hasattr(values, "filled")
+
+
 def _require_classes(found: Labels) -> None:
     if not len(found):
         raise MvpipeError("y has no labels: every one is None or NaN.")
@@ -60,6 +65,10 @@ def _factorise(y: Any) -> tuple[Labels, Ints]:
         return np.asarray(found), codes
     if library == "polars" and y.dtype.to_python() is str:
         return _factorise_polars(y)
+    if is_masked(y) and y.ndim == 1:
+        known, codes = ~np.ma.getmaskarray(y), np.full(len(y), -1)
+        found, codes[known] = _factorise(np.asarray(y)[known])
+        return found, codes
     labels = np.asarray(y)
     if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
         labels = np.asarray(y, object)  # or a NaN among the names would become the class "nan"

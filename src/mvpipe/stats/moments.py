@@ -45,8 +45,11 @@ class Moments:
             x = x.copy(order="K")  # or `take` would copy it for every group
         for g, index in members(group, groups):
             w = None if weight is None else weight.take(index)
-            origin[g] = x[index[0 if w is None else np.abs(w).argmax()]]
-            centred = _centre(x, index, origin[g])
+            if w is None and len(index) == len(x) and _is_centred(x):
+                centred = x
+            else:
+                origin[g] = x[index[0 if w is None else np.abs(w).argmax()]]
+                centred = _centre(x, index, origin[g])
             if w is None:
                 first[g], second[g] = np.ones(len(index)) @ centred, centred.T @ centred
                 count[g] = total[g] = squares[g] = len(index)
@@ -180,6 +183,12 @@ def divisor(weight: Floats, weight_squared: Floats, kind: Divisor) -> Floats:
 def _ratio(top: Floats | float, bottom: Floats) -> Floats:
     """top / bottom, and 0 for an empty group."""
     return top / np.where(bottom == 0, np.inf, bottom)
+
+
+def _is_centred(x: Floats) -> bool:
+    """Whether zero lies near enough to these rows to serve as their origin, saving a copy."""
+    ready = x.dtype == float and x.flags.forc
+    return ready and bool((np.abs(x[0]) <= 2 * np.ptp(x[:32], axis=0)).all())
 
 
 def _centre(x: Floats, index: Ints, origin: Floats) -> Floats:

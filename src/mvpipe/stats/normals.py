@@ -121,7 +121,7 @@ class Normals:
     def _distances(self, x: Floats) -> Floats:
         n, p = x.shape
         distances = np.zeros((len(self.means), n))
-        size = block_rows(p + len(self.covariances) * min(p, PANEL), 2**17)
+        size = block_rows(p + len(self.covariances) * min(p, PANEL), 2**18)
         with np.errstate(invalid="ignore", over="ignore"):
             for start in range(0, n, size):
                 u = homogeneous(x[start : start + size], self.centre)

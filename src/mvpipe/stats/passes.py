@@ -20,8 +20,9 @@ Block = TypeVar("Block")
 Summary = TypeVar("Summary")
 
 
-def block_rows(width: int, numbers: int = 2**18) -> int:
-    """Rows of `width` numbers each in a block: enough to hide Python, few enough to cache."""
+def block_rows(width: int, numbers: int = 2**19) -> int:
+    """Rows of `width` numbers each in a block: enough to hide the hand-over of Python's lock
+    between threads at each NumPy call, and few enough to stay in the processor's cache."""
     return max(numbers // max(width, 4), 256)
 
 
