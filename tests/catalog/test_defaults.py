@@ -60,9 +60,22 @@ def test_more_columns_than_rows_are_all_kept(tmp_path):
     assert run(tmp_path, table).manifest.features.names == tuple(table)
 
 
-def test_a_gaia_field(tmp_path, shared):
+def test_the_index_of_a_filtered_frame_is_no_feature(tmp_path):
+    rows = zip([7, 3, 90, 3, 41], noise(5), strict=True)
+    manifest = run(tmp_path, ",x\n" + "".join(f"{i},{x}\n" for i, x in rows)).manifest
+    assert manifest.left_out == {"col1": "an identifier"}
+
+
+def test_coordinates_in_parts_are_no_features(tmp_path):
+    names = ["RAh", "RAm", "RAs", "DEd", "DEm", "V"]
+    table = {name: noise(20, seed) for seed, name in enumerate(names)}
+    assert run(tmp_path, table).manifest.features.names == ("V",)
+
+
+@pytest.mark.parametrize("listed", ["tab_3.dat", "tab_3.vot"])
+def test_a_gaia_field(tmp_path, shared, listed):
     folder = shared / "catalogs/rho_oph"
-    members = {"member": str(folder / "tab_3.dat")}
+    members = {"member": str(folder / listed)}
     result = run(tmp_path, folder / "gaia_dr2_field-result.vot", id="source_id", members=members)
     names = set(result.manifest.features.names)
     assert names >= {"ra", "dec", "parallax", "pmra", "pmdec"}

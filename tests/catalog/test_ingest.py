@@ -240,6 +240,22 @@ def test_reading_parts_imports_nothing_heavy():
     assert not loaded & {"pandera", "pydantic", "astropy", "pyarrow", "mvpipe.catalog.formats"}
 
 
+def test_parts_read_back_with_their_units(tmp_path):
+    [part] = run(tmp_path, {"v": noise(5)}, units={"v": "km/s"}).parts
+    assert run(tmp_path, part).manifest.features.units == {"v": "km/s"}
+
+
+@pytest.mark.parametrize("twin", ["red  star", "red\u00a0star", "red star.", "\uff52ed star"])
+def test_labels_that_are_spelled_almost_alike_stop(tmp_path, twin):
+    with pytest.raises(MvpipeError, match="differ only in spacing, letter forms or a full stop"):
+        run(tmp_path, {"x": noise(4), "kind": ["red star", twin] * 2}, label="kind")
+
+
+def test_composed_and_decomposed_accents_are_one_class(tmp_path):
+    table = {"x": noise(4), "kind": ["Ad\u00e9lie", "Ade\u0301lie"] * 2}
+    assert run(tmp_path, table, label="kind").manifest.classes == ("Adélie",)
+
+
 @pytest.mark.parametrize(
     "name", ["hyades", "hyades_1997", "iris", "wine", "magic04", "penguins", "crabs", "rho_oph"]
 )

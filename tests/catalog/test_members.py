@@ -22,6 +22,7 @@ def matched(folder, catalog_ids, others="field", **lists):
         "star\n 12 \n\n100000\n",
         "# members\np,Id\n0.5,12\n0.9,100000\n",
         "id\n12.0\n1e+05\n",
+        "sep=,\nid\n12\n100000\n",
         "1.200000000000000000e+01\n1.000000000000000000e+05\n",
         {"id": [12.0, None, 100000.0]},
     ],
@@ -37,6 +38,12 @@ def test_lists_of_names(tmp_path, header, prefix):
     names = [f"{prefix}{n}" for n in (10, 20, 30, 40)]
     result = matched(tmp_path, names, m=header + "\n".join(names[:3]))
     assert (result.classes, result.notes) == (["m", "m", "m", "field"], "")
+
+
+@pytest.mark.parametrize("content", ["id\n7\n9\nTotal\n", "name,id\na,7\nb,9\nTotal,2\n"])
+def test_a_total_is_no_member(tmp_path, content):
+    result = matched(tmp_path, [2, 7, 9], m=content)
+    assert (result.classes, result.notes) == (["field", "m", "m"], "")
 
 
 def test_the_first_of_a_bare_list_of_words_is_a_member_too(tmp_path):

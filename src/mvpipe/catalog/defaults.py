@@ -40,6 +40,8 @@ def measurements(plan: Plan, survey: Survey) -> tuple[list[str], dict[str, str]]
             left_out[name] = "empty"
         elif name in errors or roles.describes_errors(name):
             left_out[name] = "an uncertainty"
+        elif roles.is_sexagesimal_part(name):
+            left_out[name] = "part of a sexagesimal coordinate"
         elif reason := _numbering(_floats(head, [name])[:, 0], roles.is_identifier(name)):
             left_out[name] = reason
     rest = [name for name in numeric if name not in left_out]

@@ -12,6 +12,7 @@ import polars as pl
 from mvpipe.catalog.formats import expand, open_source
 from mvpipe.catalog.ids import as_integers, exact, fingerprints
 from mvpipe.catalog.names import find
+from mvpipe.catalog.reading import first_fault, placed_chunks
 from mvpipe.catalog.source import Source
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
@@ -43,7 +44,8 @@ class Members:
     def load(
         cls, files: Mapping[str, str], others: str | None, id: str, dtype: pl.DataType, read: Read
     ) -> Self:
-        lists, sources, notes, listed = {}, [], [], []
+        lists: dict[str, pl.Series] = {}
+        sources, notes, listed = [], [], []
         for name, pattern in files.items():
             found = [_open(*file, id) for file in expand([pattern], Read(encoding=read.encoding))]
             sources += [source for source, _ in found]
@@ -113,23 +115,18 @@ def _open(path: Path, read: Read, id: str) -> tuple[Source, str]:
 def _read_ids(files: Sequence[tuple[Source, str]], most: int) -> pl.Series:
     found = pl.Series("id", dtype=pl.String)
     for source, column in files:
-        for span in source.split(MAX_MEMBERS):
-            start = 0
-            for chunk in source.chunks(span):
-                unread = chunk.faults.filter(pl.col("column").fill_null(column) == column)
-                if len(unread):
-                    row, _, value, reason = unread.row(0)
-                    (place,) = source.locate(span, [start + row])
-                    raise MvpipeError(f'{source.path}, {place}: "{value}" {reason}. Fix the row.')
-                ids, rounded = exact(chunk.frame[column])
-                if rounded:
-                    raise MvpipeError(f"{source.path}: the id {rounded} {ROUNDED}")
-                if len(found.append(ids.drop_nulls().cast(pl.String))) > most:
-                    raise MvpipeError(
-                        f"{source.path}: member lists hold at most {MAX_MEMBERS:,} ids in all. "
-                        "Put the class in a column of the catalog and name it as the label."
-                    )
-                start += len(ids)
+        for span, start, chunk in placed_chunks(source):
+            unread = chunk.faults.filter(pl.col("column").fill_null(column) == column)
+            if len(unread):
+                raise MvpipeError(f"{first_fault(source, span, start, unread)} Fix the row.")
+            ids, rounded = exact(chunk.frame[column])
+            if rounded:
+                raise MvpipeError(f"{source.path}: the id {rounded} {ROUNDED}")
+            if len(found.append(ids.drop_nulls().cast(pl.String))) > most:
+                raise MvpipeError(
+                    f"{source.path}: member lists hold at most {MAX_MEMBERS:,} ids in all. "
+                    "Put the class in a column of the catalog and name it as the label."
+                )
     if found.is_empty():
         raise MvpipeError(f"{files[0][0].path} lists no ids. Give one on each line.")
     return found

@@ -1,6 +1,7 @@
 """Column names as users type them: in any letter case, and never read as a pattern."""
 
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
@@ -30,6 +31,21 @@ def unused(name: str, taken: Collection[str]) -> str:
     while name.casefold() in folded:
         name += "_"
     return name
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """col1, col2, ... for columns with no name, and x_2, x_3, ... for a repeated x."""
+    given = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
+    taken: dict[str, None] = {}
+    reserved = set(given)
+    for position, name in enumerate(given, 1):
+        stem, copy = name or f"col{position}", 1
+        unique = stem
+        while unique in taken or (unique != name and unique in reserved):
+            copy += 1
+            unique = f"{stem}_{copy}"
+        taken[unique] = None
+    return list(taken)
 
 
 def col(*names: str) -> pl.Expr:

@@ -81,6 +81,7 @@ def _written_as_integers(frame: pl.DataFrame, tables: list[tuple[Source, Read]])
     for name in names:
         cells = pl.concat(text[name].cast(pl.String).alias("") for text in texts)
         values = cells.cast(pl.Int64, strict=False).set(frame[name].alias("").is_null(), None)
-        if values.count() == frame[name].alias("").count():
+        signed_zero = cells.str.contains("^-0+$").any()  # as in a declination of -00 30
+        if values.count() == frame[name].alias("").count() and not signed_zero:
             integers.append(values.alias(name))
     return integers

@@ -44,6 +44,14 @@ class Roles:
         ucds = {"meta.id", "meta.record"}.intersection(self._ucds(name))
         return bool(ucds or _IDENTIFIER.fullmatch(name))
 
+    def is_sexagesimal_part(self, name: str) -> bool:
+        """Whether it is one of RAh, RAm, RAs, DEd, DEm and DEs, whose sign is in yet another."""
+        part = re.fullmatch(r"(ra_?|dec?_?)[hdms](\d{4})?", name.lower())
+        return part is not None and all(
+            any(f"{part[1]}{unit}{part[2] or ''}" in self._folded for unit in units)
+            for units in ("hd", "m")
+        )
+
     def is_declination(self, name: str) -> bool:
         if ucds := self._ucds(name):
             return ucds[0] == "pos.eq.dec" and self._is_angle(name)

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 FAULTS = pl.Schema({"row": pl.Int64, "column": pl.String, "value": pl.String, "reason": pl.String})
+COMMENT_OR_ROW = 'could be a comment or a row; start a comment with "# ", or quote the cell'
 
 
 @dataclass(frozen=True)

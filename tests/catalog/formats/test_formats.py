@@ -1,10 +1,12 @@
 import gzip
 import pickle
 
+import awkward
 import numpy as np
 import polars as pl
 import pytest
 import uproot
+from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -46,8 +48,6 @@ def write(frame, format, path):
     elif format == "stream":
         frame.write_ipc_stream(path)
     else:
-        import awkward
-
         arrays["kind"] = awkward.Array(frame["kind"].to_list())
         with uproot.recreate(path) as file:
             (file.mktree if format == "tree" else file.mkrntuple)("events", arrays)
@@ -93,6 +93,43 @@ def test_fits_unsigned_ids_nulls_arrays_and_coordinates(tmp_path):
     assert "spectrum" in inspect_catalog(path).notes[0]
 
 
+def test_scaled_fits_columns_agree_with_astropy(tmp_path):
+    stored = np.array([-300, 7, -99], "i2")
+    hdu = fits.BinTableHDU.from_columns([fits.Column(n, "I", null=-99, array=stored) for n in "ab"])
+    hdu.header.update(TSCAL1=0.25, TZERO1=10.5, TZERO2=1000)
+    hdu.writeto(path := tmp_path / "t.fits")
+    assert read_catalog(path).rows() == [*map(tuple, fits.getdata(path)[:2]), (None, None)]
+
+
+def test_fits_text_follows_the_encoding(tmp_path):
+    Table({"name": [b"C\xe9ph", b"M31"]}).write(path := tmp_path / "t.fits")
+    with pytest.raises(MvpipeError, match=r"Set read\.encoding"):
+        read_catalog(path)
+    assert read_catalog(path, encoding="latin-1")["name"].to_list() == ["Céph", "M31"]
+
+
+def test_ecsv_cells_may_span_lines_and_no_row_is_lost_as_a_comment(tmp_path):
+    cells = ["a\n# b\n\nc", 'd "e"']
+    Table({"text": cells, "x": [1, 2]}).write(path := tmp_path / "t.ecsv")
+    path.write_text(text := path.read_text() + "# the end\n")
+    assert read_catalog(path)["text"].to_list() == cells
+    path.write_text(text + "#3 3\n")
+    with pytest.raises(MvpipeError, match="a comment or a row"):
+        read_catalog(path)
+
+
+def test_root_leaf_lists_become_columns_and_jagged_branches_are_left_out(tmp_path, monkeypatch):
+    with uproot.recreate(path := tmp_path / "t.root") as file:
+        file.mktree("t", {"p": np.float32([[1, 2], [3, 4]]), "jet": awkward.Array([[1.5, 2], []])})
+    assert read_catalog(path).to_dicts() == [{"njet": 2}, {"njet": 0}]
+    assert "p, jet" in inspect_catalog(path).notes[0]
+    # uproot writes no leaf list, but p has the bytes of "x/F:y/F".
+    usual, leaves = uproot.TBranch.interpretation, uproot.AsDtype([("x", ">f4"), ("y", ">f4")])
+    coding = property(lambda branch: leaves if branch.name == "p" else usual.fget(branch))
+    monkeypatch.setattr(uproot.TBranch, "interpretation", coding)
+    assert read_catalog(path).row(1, named=True) == {"p.x": 3, "p.y": 4, "njet": 0}
+
+
 def votable(path, data):
     fields = '<FIELD name="n" datatype="int"/><FIELD name="x" datatype="float"/>'
     table = f"<TABLE>{fields}<DATA>{data}</DATA></TABLE>"
@@ -131,6 +168,26 @@ def test_a_readme_gives_nulls_and_misplaced_numbers_are_faults(tmp_path):
     path.write_text(" 1 99.9\n 2-12.5\n")
     with pytest.raises(MvpipeError, match=r"line 2.*runs out of its column"):
         read_catalog(path)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Byte-per-byte Description of file: t.dat",
+        "Byte-by-byte Description of file: t",
+        "Byte-by-byte Description of file: s.dat\n     t.dat u.dat",
+    ],
+)
+def test_readme_variants_and_a_short_file(tmp_path, heading):
+    (tmp_path / "ReadMe").write_text(f"t.dat 3 5 Stars\n{heading}\n 1 I1 - N\n 2- 3 I2 mag V\n")
+    (path := tmp_path / "t.dat").write_text("\ufeff112\n213\n")
+    assert read_catalog(path).rows() == [(1, 12), (2, 13)]
+    assert "has 2 rows, but ReadMe lists 5" in str(inspect_catalog(path))
+
+
+def test_a_negative_zero_keeps_its_sign(tmp_path):
+    (path := tmp_path / "t.csv").write_text("DEd,DEm\n-00,30\n+01,30\n")
+    assert np.signbit(read_catalog(path)["DEd"].to_numpy()).tolist() == [True, False]
 
 
 def test_globs_are_sorted_and_whole_numbers_are_integers(tmp_path):

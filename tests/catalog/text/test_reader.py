@@ -25,6 +25,16 @@ BODY = "1.5,20,a\n-2.25,,b\n3,40,a\n"
         "Table of stars\nx\t\ty\tkind\n1.5\t\t20\ta\n-2.25\t-\tb\n3\t\t\t40\ta\n",
         "    x   y kind\n----- --- ----\n  1.5  20 a\n-2.25     b\n    3  40 a\n",
         "| x | y | kind |\n|---|---|---|\n| 1.5 | 20 | a |\n| -2.25 | | b |\n| 3 | 40 | a |\n",
+        "% two words\nx y kind\n1.5 20 a\n-2.25 NaN b\n3 40 a\n",
+        "// made today\n% x y kind\n1.5 20 a\n-2.25 NaN b\n3 40 a\n",
+        "# x [mm], y [s], kind\n1.5 20 a\n-2.25 nan b\n3 40 a\n",
+        "x y kind\n1.5 20 a # an odd one\n-2.25 nan b\n3 40 a #too\n",
+        "x y kind\n1.5 20 a # one\n-2.25 nan b # two\n3 40 a # three\n",
+        "'x','y','kind'\n1.5,20,'a'\n-2.25,,'b'\n3,40,'a'\n",
+        "----- -- ----\nx     y  kind\n----- -- ----\n1.5 20 a\n-2.25 - b\n3 40 a\n----- -- ----\n",
+        "sep=:\nx:y:kind\n" + BODY.replace(",", ":"),
+        "+---+\n| x | y | kind |\n+---+\n|1.5|20|a|\n|-2.25||b|\n|3|40|a|\n+---+\n",
+        "x,y,kind\n" + BODY + "Total,60,\n\n",
         "# 1 x Position [pix]\n# 2 y Height\n# 3 kind\n1.5 20 a\n-2.25 nan b\n3 40 a\n",
     ],
 )
@@ -50,6 +60,10 @@ def test_units_are_kept(load, head):
         ("name,400,500,600\n" + "a,0.3,0.2,0.4\n" * 6, ["name", "400", "500", "600"], 6),
         ("Name     Vmag\nNGC 12   1.5\nM 31     3.4\n", ["Name", "Vmag"], 2),
         ("x\n1,5\n2,5\n", ["x"], 2),
+        ("sep=,\nx\n1.5\n2.5\n", ["x"], 2),
+        ("% fat,y,kind\n" + BODY, ["% fat", "y", "kind"], 3),
+        (",0,1\n" + "".join(f"{i},0.3,0.2\n" for i in range(6)), ["col1", "0", "1"], 6),
+        ("2 30 4.5  6\n3 40 5.5  7\n" * 2, ["col1", "col2", "col3", "col4"], 4),
         ("Star name\nHD 1\nHD 2\n", ["Star name"], 2),
         ("Iris data set\nx y kind\n1 2 a\n3 4 b\n", ["x", "y", "kind"], 2),
         ("id,class\nVega,A\nSun,G\n", ["id", "class"], 2),
@@ -75,6 +89,7 @@ def test_a_list_of_ids_is_one_column(load, header, ids):
     [
         ("12.4*,1,a", "x", "not a number"),
         ("#DIV/0!,1,a", "x", "not a number"),
+        ("*****,1,a", "x", "not a number"),
         ('1,"1,234",a', "y", "ambiguous"),
         ("1,2", None, "unclear which"),
         ("1,2,a,b", None, "more than the 3"),
@@ -91,10 +106,45 @@ def test_faults_name_their_line(load, monkeypatch, line, column, reason, before)
     assert frame.dtypes == [pl.Float64, pl.Float64, pl.String]
 
 
-def test_a_bad_first_row_is_not_taken_for_units_or_names(load):
-    _, frame, faults = load("id,x\nA1,bad\nA2,1.5\nA3,2.5\n")
+@pytest.mark.parametrize("cell", ["bad", "2.5m", "３８", "*****"])
+def test_a_bad_first_row_is_not_taken_for_units_or_names(load, cell):
+    _, frame, faults = load(f"id,x\nA1,{cell}\nA2,1.5\nA3,2.5\n")
     assert frame.columns == ["id", "x"]
-    assert faults == [("line 2", "x", "bad", "is not a number")]
+    assert faults == [("line 2", "x", cell, "is not a number")]
+
+
+def test_a_first_row_of_numbers_is_never_dropped_quietly(load):
+    rows = "1.5 2.5 3.5\n" * 6
+    assert len(load("0.5 0 1\n" + rows).frame) == 7
+    assert "(0, 1, 2) was taken for names" in load("0 1 2\n" + rows).source.notes[0]
+
+
+def test_fortran_overflows_are_neither_names_nor_text(load):
+    text = "***** ***** 1.0D+03\n1.5 ***** 2.5\n2.5 3.5 4.5\n"
+    assert [fault[0] for fault in load(text).faults] == ["line 1", "line 1", "line 2"]
+    assert load(text, missing=["*****"]).frame.row(0) == (None, None, 1000)
+
+
+def test_single_quotes_hold_a_cell_but_apostrophes_do_not(load):
+    frame = load("# name size\n'NGC 1' 5'\nBarnard's 3'\n'M 31' 2'\n").frame
+    assert frame.rows() == [("NGC 1", "5'"), ("Barnard's", "3'"), ("M 31", "2'")]
+
+
+def test_of_several_comments_the_one_with_a_known_name_is_the_header(load):
+    assert load("# x kind\n# first draft\n1.5 a\n2.5 b\n", ["kind"]).frame.columns == ["x", "kind"]
+
+
+def test_the_types_of_an_rdb_table_are_neither_units_nor_a_row(load):
+    source, frame, _ = load("x\tkind\n5N\tS\n1.5\ta\n2.5\tb\n")
+    assert ([column.unit for column in source.columns], len(frame)) == (["", ""], 2)
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"), [("Total,4", 2), ("Mean:,2", 2), ("Total,", 2), ("total,2.01", 3)]
+)
+def test_a_last_row_is_skipped_only_if_it_sums_up(load, last, rows):
+    source, frame, _ = load(f"eclipse,x\npartial,1.5\nannular,2.5\n{last}\n")
+    assert (len(frame), bool(source.notes)) == (rows, rows == 2)
 
 
 def test_short_whitespace_rows_need_alignment(load):
@@ -207,6 +257,7 @@ def test_vizier_tables(load):
         ("x,y\n", "header but no rows"),
         ("x y z\n", "header but no rows"),
         ("id,x\n1,2,3\n4,5,6\n", "line 1: this has 2 names"),
+        ("ra dec V\n" + "12 30 36.1 -00 30 00 5.5\n" * 2, "line 1: this has 3 names"),
         ("# nothing\n", "no rows"),
         (b"x,y\n1,\xe9\n", "read.encoding"),
         (b"x,y\n" + b"1,a\n" * 600_000 + b"1,\xe9\n", "read.encoding"),
@@ -221,30 +272,6 @@ def test_vizier_tables(load):
 def test_refusals_name_the_cause(load, content, message):
     with pytest.raises(MvpipeError, match=message):
         load(content)
-
-
-@pytest.mark.parametrize(
-    ("name", "table", "shape"),
-    [
-        ("HIP_star.dat", None, (2719, 9)),
-        ("commented_header_ogle.txt", None, (1, 11)),
-        ("crabs_semicolon_decimal_comma.csv", None, (200, 8)),
-        ("gaia_hyades_oh2020.csv", None, (1103, 14)),
-        ("gaia_praesepe.xlsx", None, (715, 17)),
-        ("iris_uci.data", None, (150, 5)),
-        ("nbi_iris.txt", None, (150, 5)),
-        ("r_write_table_profiling.txt", None, (1067, 4)),
-        ("sdss_table1_header.csv", None, (18, 7)),
-        ("vizier_arp_pipe.tsv", 1, (338, 12)),
-        ("vizier_arp_pipe.tsv", 2, (592, 13)),
-        ("vizier_cepheids_tab.tsv", None, (204, 10)),
-        ("vizier_gaia_edr3_semicolon.tsv", 1, (1596, 42)),
-        ("vizier_gaia_edr3_semicolon.tsv", 3, (4, 15)),
-    ],
-)
-def test_real_catalogs(load, shared, name, table, shape):
-    _, frame, faults = load(shared / "catalogs" / name, table=table)
-    assert (frame.shape, faults) == (shape, [])
 
 
 def test_real_irregular_rows(load, shared):

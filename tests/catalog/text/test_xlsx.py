@@ -45,6 +45,11 @@ def test_notes_are_not_a_table_but_two_tables_need_a_choice(load, book):
         load(path)
 
 
+def test_a_row_of_totals_is_skipped(load, book):
+    rows = [["name", "x"], ["a", 1.5], ["b", 2.5], [], ["Total", 4]]
+    assert load(book(data=rows)).frame.rows() == [("a", 1.5), ("b", 2.5)]
+
+
 @pytest.mark.parametrize("limit", ["MOST_UNPACKED_BYTES", "MOST_CELLS"])
 def test_limits(load, book, monkeypatch, limit):
     monkeypatch.setattr(xlsx, limit, 5)

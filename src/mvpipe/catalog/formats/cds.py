@@ -46,7 +46,10 @@ def describe(path: Path, read: Read) -> Stored:
     if listed := re.search(rf"^ *{name} +\d+ +(\d+)", readme_text(readme), re.M):
         lines = sum(block.count("\n") + (block[-1] != "\n") for block in file.blocks(0))
         if lines < int(listed[1]):
-            notes.append(f"{readme.name} lists {listed[1]} rows, but {path.name} has {lines}.")
+            notes.append(
+                f"{path.name} has {lines:,} rows, but {readme.name} lists {int(listed[1]):,}. "
+                "Unless it is an excerpt, it was cut short: get it again."
+            )
     return Stored(fields, FixedWidth(file, 0, BLANK, fields, places), notes=tuple(notes))
 
 

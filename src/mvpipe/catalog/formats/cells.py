@@ -39,12 +39,16 @@ def numpy_dtype(dtype: np.dtype) -> pl.DataType:
     return from_numpy(np.zeros(1, dtype)).dtype
 
 
-def from_numpy(values: np.ndarray, gaps: np.ndarray | None = None) -> pl.Series:
+def from_numpy(
+    values: np.ndarray, gaps: np.ndarray | None = None, encoding: str = "utf-8"
+) -> pl.Series:
     if values.dtype.kind == "S":
         # Text ends at the first NUL, and C programs leave rubbish after it.
         codes = values.copy().view("u1").reshape(len(values), values.itemsize)
         codes[np.logical_or.accumulate(codes == 0, axis=1)] = ord(" ")
-        series = pl.Series(codes.view(values.dtype).ravel()).cast(pl.String)
+        text = codes.view(values.dtype).ravel()
+        is_ascii = codes.max(initial=0) < 128  # which polars takes many times as fast
+        series = pl.Series(text if is_ascii else np.strings.decode(text, encoding)).cast(pl.String)
     else:
         series = pl.Series(values.astype(values.dtype.newbyteorder("="), copy=False))
     return series if gaps is None or not gaps.any() else series.set(pl.Series(gaps), None)

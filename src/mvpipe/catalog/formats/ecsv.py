@@ -14,7 +14,7 @@ from mvpipe.catalog.formats.astropy_header import labelled, load
 from mvpipe.catalog.formats.cells import ARRAY, Field, numpy_dtype
 from mvpipe.catalog.formats.lines import MOST_LINE_CHARACTERS, TextFile
 from mvpipe.catalog.formats.typed import Stored
-from mvpipe.catalog.source import Span
+from mvpipe.catalog.source import COMMENT_OR_ROW, Span
 from mvpipe.config import Read
 
 NOT_DATA = r"^\s*(#|$)"
@@ -58,7 +58,12 @@ def _frames(
         unquoted = record.str.replace_all(r'"[^"]*"', "")
         cells = unquoted.str.count_matches(separator, literal=True) + 1
         wrong = pl.format(f"has {{}} cells where the header declares {count}", cells)
-        records = records.with_columns(reason=pl.when(cells != count).then(wrong))
+        records = records.with_columns(
+            reason=pl.when(record.str.starts_with("#"))
+            .then(pl.lit(COMMENT_OR_ROW))
+            .when(cells != count)
+            .then(wrong)
+        )
         sound = pl.when(pl.col("reason").is_null()).then(record).otherwise(pl.lit('""'))
         if wanted:
             frame = pl.read_csv(
@@ -75,7 +80,7 @@ def _records(file: TextFile, skip: int) -> Iterator[pl.DataFrame]:
     """The lines of data, joined wherever a quoted cell runs over the end of one."""
     record = pl.col("record")
     unfinished: list[pl.DataFrame] = []
-    for lines in file.records(skip, "^#"):
+    for lines in file.records(skip):
         lines = pl.concat([*unfinished, lines.select("line", "record")])
         in_quotes = lines["record"].str.count_matches('"', literal=True).cum_sum() % 2 == 1
         unfinished = []
@@ -86,6 +91,6 @@ def _records(file: TextFile, skip: int) -> Iterator[pl.DataFrame]:
                 lines, unfinished = lines[:-1], [lines[-1:]]
                 if len(unfinished[0]["record"].item()) > MOST_LINE_CHARACTERS:
                     break
-        yield lines.filter(record.str.contains(r"\S"))
+        yield lines.filter(~record.str.contains(r"^(#[#\s].*|#|\s*)$"))
     if unfinished:
         raise ValueError(f"a quote on line {unfinished[0]['line'].item()} is never closed")

@@ -59,6 +59,17 @@ def blame(path: Path, format: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def decoding(path: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise MvpipeError(
+            f"{path} is not {encoding} text. Set read.encoding to the encoding that it was "
+            "saved in, such as cp1252, latin-1 or utf-16, or save it as UTF-8."
+        ) from None
+
+
 def choose_table(path: Path, names: Mapping[int, str], wanted: int | str | None) -> int:
     """The number of the table that `read.table` asks for, by name or by number."""
     if not names:

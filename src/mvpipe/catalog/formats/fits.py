@@ -13,7 +13,7 @@ from astropy.io import fits
 
 from mvpipe.catalog.formats.astropy_header import annotate
 from mvpipe.catalog.formats.cells import ARRAY, Field, from_numpy, numpy_dtype
-from mvpipe.catalog.formats.files import choose_table, open_stream
+from mvpipe.catalog.formats.files import choose_table, decoding, open_stream
 from mvpipe.catalog.formats.typed import Stored, chunk_rows, pieces
 from mvpipe.catalog.source import Span
 from mvpipe.config import Read
@@ -34,7 +34,7 @@ class Slot:
     zero: float
     null: int | str | None
 
-    def decode(self, rows: bytes, width: int) -> pl.Series:
+    def decode(self, rows: bytes, width: int, encoding: str) -> pl.Series:
         raw: np.ndarray = np.ndarray(len(rows) // width, self.stored, rows, self.offset, width)
         raw = raw.astype(self.stored.newbyteorder("="))
         if self.code == "L":
@@ -45,14 +45,14 @@ class Slot:
         if self.null is not None and raw.dtype.kind in "iu":
             gaps = raw == int(self.null)
         if (self.scale, self.zero) == (1, 0):
-            return from_numpy(raw, gaps)
+            return from_numpy(raw, gaps, encoding)
         if self.scale == 1 and (shifted := SHIFTED.get((raw.dtype.str[1:], int(self.zero)))):
             return from_numpy(raw.view(shifted) + np.array(int(self.zero), shifted), gaps)
         values = from_numpy(raw, gaps)
         if values.dtype == pl.String:
             values = values.str.strip_chars().replace(["", str(self.null).strip()], None)
         if self.scale == 1 and self.zero % 1 == 0 and raw.dtype.kind in "iu":
-            return (values.cast(pl.Int128) + int(self.zero)).cast(pl.Int64)
+            return (values + pl.Series([int(self.zero)], dtype=pl.Int128)).cast(pl.Int64)
         return values.cast(pl.Float64) * self.scale + float(self.zero)
 
 
@@ -76,7 +76,8 @@ def describe(path: Path, read: Read) -> Stored:
             if hdu.header.get("ZTABLE"):
                 raise ValueError("the table is tile-compressed; unpack it with funpack")
             fields, slots = zip(*_columns(hdu), strict=True)
-            frames = partial(_frames, path, hdu.fileinfo()["datLoc"], hdu.header["NAXIS1"], slots)
+            start, width = hdu.fileinfo()["datLoc"], hdu.header["NAXIS1"]
+            frames = partial(_frames, path, read.encoding, start, width, slots)
             return Stored(annotate(fields, _yaml(hdu.header)), frames, hdu.header["NAXIS2"])
 
 
@@ -105,7 +106,7 @@ def _columns(hdu: fits.BinTableHDU | fits.TableHDU) -> Iterator[tuple[Field, Slo
         elif is_ascii and code != "A":
             dtype = pl.Int64() if code == "I" and (scale, zero) == (1, 0) else pl.Float64()
         else:
-            dtype = slot.decode(bytes(offset), offset).dtype
+            dtype = slot.decode(bytes(offset), offset, "ascii").dtype
         if name and not description:
             description = re.sub(r"(?i)^label for.*", "", header.comments[f"TTYPE{number}"])
         nulls = (str(null).strip(),) if is_ascii and null is not None else ()
@@ -121,11 +122,17 @@ def _yaml(header: fits.Header) -> list[str]:
 
 
 def _frames(
-    path: Path, start: int, width: int, slots: Sequence[Slot], wanted: Sequence[int], span: Span
+    path: Path,
+    encoding: str,
+    start: int,
+    width: int,
+    slots: Sequence[Slot],
+    wanted: Sequence[int],
+    span: Span,
 ) -> Iterator[pl.DataFrame]:
     step = min(chunk_rows(len(wanted)), MOST_CHUNK_BYTES // width + 1)
-    with open_stream(path) as file:
+    with open_stream(path) as file, decoding(path, encoding):
         file.seek(start + span.start * width)
         for piece in pieces(span, step):
             rows = file.read((piece.stop - piece.start) * width)
-            yield pl.DataFrame({str(n): slots[n].decode(rows, width) for n in wanted})
+            yield pl.DataFrame({str(n): slots[n].decode(rows, width, encoding) for n in wanted})

@@ -9,7 +9,7 @@ from typing import TextIO
 import polars as pl
 
 from mvpipe.catalog.formats.cells import Field
-from mvpipe.catalog.formats.files import open_stream
+from mvpipe.catalog.formats.files import decoding, open_stream
 from mvpipe.catalog.source import Span
 from mvpipe.errors import MvpipeError
 
@@ -24,31 +24,26 @@ class TextFile:
 
     def head(self) -> list[str]:
         """The lines of the first block, which has room for any header."""
-        return next(self.blocks(0), "").removeprefix("\ufeff").split("\n")
+        return next(self.blocks(0), "").split("\n")
 
     def blocks(self, skip: int) -> Iterator[str]:
         """The text after `skip` lines, cut at the ends of lines."""
-        try:
-            with io.TextIOWrapper(open_stream(self.path), self.encoding) as file:
-                for _ in range(skip):
-                    self._rest_of_line(file)
-                while block := file.read(BLOCK_CHARACTERS):
-                    yield block + self._rest_of_line(file)
-        except UnicodeDecodeError:
-            raise MvpipeError(
-                f"{self.path} is not {self.encoding} text. Set read.encoding, to latin-1 perhaps."
-            ) from None
+        with (
+            decoding(self.path, self.encoding),
+            io.TextIOWrapper(open_stream(self.path), self.encoding) as file,
+        ):
+            for _ in range(skip):
+                self._rest_of_line(file)
+            while block := file.read(BLOCK_CHARACTERS):
+                yield block.removeprefix("\ufeff") + self._rest_of_line(file)
 
-    def records(self, skip: int, ignore: str) -> Iterator[pl.DataFrame]:
-        """Each "line" number and its "record", but for those that match `ignore`.
-
-        "open" marks a last line that has no line ending.
-        """
+    def records(self, skip: int) -> Iterator[pl.DataFrame]:
+        """Each "line" number and its "record"; "open" marks a last line with no line ending."""
         for block in self.blocks(skip):
             lines = pl.read_lines(block.encode(), name="record").with_row_index("line", skip + 1)
             skip += lines.height
             is_open = (pl.col("line") == skip) & (not block.endswith("\n"))
-            yield lines.with_columns(open=is_open).filter(~pl.col("record").str.contains(ignore))
+            yield lines.with_columns(open=is_open)
 
     def _rest_of_line(self, file: TextIO) -> str:
         if len(line := file.readline(MOST_LINE_CHARACTERS)) == MOST_LINE_CHARACTERS:
@@ -75,8 +70,10 @@ class FixedWidth:
             str(n): record.str.slice(self.places[n].start, len(self.places[n])) for n in wanted
         }
         reason = self._reason()
-        for records in self.file.records(self.skip, self.ignore):
-            yield records.with_columns(**cells, reason=reason)
+        for records in self.file.records(self.skip):
+            yield records.filter(~record.str.contains(self.ignore)).with_columns(
+                **cells, reason=reason
+            )
 
     def _reason(self) -> pl.Expr:
         """Slicing alone would drop the sign or a digit of a number that is out of place."""

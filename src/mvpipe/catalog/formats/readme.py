@@ -9,7 +9,11 @@ from mvpipe.catalog.formats.files import open_stream
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
-HEADING = re.compile(r"^ *Byte-by-byte Description of(?: files?)? *:?(.*)$", re.I | re.M)
+# A long list of files goes on in indented lines.
+HEADING = re.compile(
+    r"^ *Byte-(?:by|per)-byte Description of(?: files?)? *:?(.*(?:\n +[a-z]\S*\.\w.*)*)$",
+    re.I | re.M,
+)
 MOST_README_BYTES = 10_000_000
 
 
@@ -45,4 +49,4 @@ def describing(path: Path, sections: dict[str, str]) -> str | None:
     """The section for a file, which may be gzipped or one of the parts name.00, name.01, ..."""
     name = re.sub(r"(?<=\.dat)\.\d+$", "", path.name.removesuffix(".gz"))
     globbed = (text for glob, text in sections.items() if fnmatchcase(name, glob))
-    return sections.get(name) or next(globbed, None)
+    return sections.get(name) or sections.get(name.removesuffix(".dat")) or next(globbed, None)

@@ -9,6 +9,7 @@ import polars as pl
 
 from mvpipe.catalog.formats.cells import Field, tidy, tidy_dtype, unreadable
 from mvpipe.catalog.formats.files import blame
+from mvpipe.catalog.names import distinct_names
 from mvpipe.catalog.sexagesimal import degrees
 from mvpipe.catalog.source import FAULTS, Chunk, Column, Source, Span
 from mvpipe.config import Read
@@ -117,7 +118,7 @@ def typed_source(
             f"{path} has {len(kept)} columns, but read.columns has {len(read.columns)} names. "
             "It renames the columns in order, so give a name for each."
         )
-    names = read.columns or _distinct([field.name for field in kept.values()])
+    names = read.columns or distinct_names(field.name for field in kept.values())
     exact = {name.casefold() for name in as_text}
     samples = _text_samples(stored, kept)
     columns, angles = [], {}
@@ -161,15 +162,3 @@ def _text_samples(stored: Stored, fields: dict[int, Field]) -> dict[int, pl.Seri
         head = frame[:SAMPLE_ROWS]
         return {n: tidy(head[str(n)], pl.String(), fields[n].nulls)[0] for n in wanted}
     return {}
-
-
-def _distinct(names: list[str]) -> list[str]:
-    distinct: dict[str, None] = {}
-    for number, written in enumerate(names, 1):
-        name = stem = written.strip() or f"column_{number}"
-        copy = 1
-        while name in distinct or (copy > 1 and name in names):
-            copy += 1
-            name = f"{stem}_{copy}"
-        distinct[name] = None
-    return list(distinct)

@@ -18,7 +18,8 @@ LONG_DIGITS = 16
 _WHOLE = r"^[-+]?[0-9]+$"
 _EITHER_WAY = r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
 _GROUPED = r"^[-+]?[1-9][0-9]{0,2}(?:[%s][0-9]{3})+(?:[%s][0-9]*)?$"
-_FLAGGED = r"^[^\w\s]{0,2}\s?[-+]?[0-9]*[.,]?[0-9]+\s?[^\w\s]{0,2}$"
+# A number with a mark, such as <2.5 or 12.4:, or the stars of one too wide for a Fortran format.
+_FLAGGED = r"^(?:[^\w\s]{0,2}\s?[-+]?[0-9]*[.,]?[0-9]+\s?[^\w\s]{0,2}|\*{3,})$"
 
 # A "whole" column is held as floats in case a decimal comes later; a "long" one cannot be.
 Kind = Literal["number", "whole", "long", "angle", "text"]

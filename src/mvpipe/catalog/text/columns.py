@@ -6,9 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
+from mvpipe.catalog.names import distinct_names
 from mvpipe.catalog.source import Chunk, Column
 from mvpipe.catalog.text.cells import LONG_DIGITS, Field, Notation, faults_of
-from mvpipe.catalog.text.header import Header, distinct_names
+from mvpipe.catalog.text.header import Header
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
 
@@ -75,11 +76,13 @@ def infer_layout(
             f"read.columns lists {len(read.columns)} names, but {path} has {len(positions)} "
             "columns. Give a name for each."
         )
-    names = dict(zip(positions, read.columns or distinct_names(given, len(given)), strict=True))
+    names = dict(zip(positions, read.columns or distinct_names(given), strict=True))
     columns = {}
     for j, name in names.items():
         column = declared.get(header.names[j] if header.names else "", Column(name, pl.Null()))
         columns[j] = replace(column, name=name, unit=header.units[j] if header.units else "")
+    if header.names and not given[0]:  # where pandas and R write their index
+        columns[positions[0]] = replace(columns[positions[0]], ucd="meta.record")
     texts = {j for j in positions if names[j].casefold() in as_text}
     unsettled = [j for j in positions if j not in texts and columns[j].dtype == pl.Null]
     cells |= _read_on({j: cells[j] for j in unsettled}, notation, scan)
@@ -90,6 +93,11 @@ def infer_layout(
     if not header.names and not read.columns:
         notes.append(
             "No header was found, so columns are col1, col2, ...; read.columns names them."
+        )
+    if sum(name.isdecimal() for name in given) > 1:
+        notes.append(
+            f"The first row ({listing(filter(None, given), 4)}) was taken for names. If it is "
+            "data, put a line of names above it."
         )
     if header.short and not header.names[0]:
         notes.append(

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from mvpipe.catalog.formats.files import blame, is_gzip, open_stream
+from mvpipe.catalog.formats.files import blame, decoding, is_gzip, open_stream
 from mvpipe.catalog.source import Span
 from mvpipe.catalog.text.dialect import LONGEST_RECORD, Dialect
 from mvpipe.errors import MvpipeError
@@ -24,14 +24,8 @@ class Content:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Turn a failure to read or decode into a message."""
-        with blame(self.path, "text"):
-            try:
-                yield
-            except UnicodeError:
-                raise MvpipeError(
-                    f"{self.path} is not {self.encoding} text. Set read.encoding to the encoding "
-                    "that it was saved in, such as cp1252 or utf-16, or save it as UTF-8."
-                ) from None
+        with blame(self.path, "text"), decoding(self.path, self.encoding):
+            yield
 
     def blocks(self, span: Span, dialect: Dialect, size: int = END) -> Iterator[bytes]:
         """The bytes of a span, cut between records about every `size`."""

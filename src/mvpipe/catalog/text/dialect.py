@@ -15,7 +15,7 @@ _NAMES = {
     SPACES: "spaces",
     WIDE_SPACES: "two or more spaces",
 }
-_QUOTED = '"(?:[^"]|"")*"'
+_QUOTED = """(?:"(?:[^"]|"")*"|'(?:[^']|'')*')"""
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 
 
@@ -29,13 +29,20 @@ class Dialect:
     def spaced(self) -> bool:
         return self.separator in (SPACES, WIDE_SPACES)
 
+    @property
+    def _before_cell(self) -> bytes:
+        return b" \t\r\n" + re.escape(self.separator.encode()[-1:])
+
     def __str__(self) -> str:
         return _NAMES.get(self.separator, f'"{self.separator}"')
 
+    def has_single_quotes(self, data: bytes) -> bool:
+        """Whether a cell starts with one."""
+        return b"'" in data and re.search(rb"'(?<![^%s]')" % self._before_cell, data) is not None
+
     def may_wrap(self, data: bytes) -> bool:
         """False only if no cell holds a line break."""
-        before = b" \t\r\n" + re.escape(self.separator.encode()[-1:])
-        opening = rb'"(?<![^%s]")(?:[^"\r\n]++|"")*+[\r\n]' % before
+        opening = rb'"(?<![^%s]")(?:[^"\r\n]++|"")*+[\r\n]' % self._before_cell
         return b'"' in data and re.search(opening, data) is not None
 
     def record_end(self, data: bytes, near: int) -> int:
@@ -61,7 +68,7 @@ class Dialect:
 
     def cells(self, text: pl.Series) -> pl.Series:
         """Each record as a list of cells, unquoted but still padded."""
-        quoted = text.str.contains('"', literal=True).any()
+        quoted = text.str.contains_any(['"', "'"]).any()
         if self.spaced:
             bare = r"\S+" if self.separator == SPACES else r"\S+(?: \S+)*"
             cells = text.str.extract_all(rf"{_QUOTED}(?:\s|$)|{bare}" if quoted else bare)
@@ -74,8 +81,12 @@ class Dialect:
         if not quoted:
             return cells
         cell = pl.element().str.strip_chars()
-        inner = cell.str.strip_prefix('"').str.strip_suffix('"')
-        inner = inner.str.replace_all('""', '"', literal=True)
+        inner = cell.str.slice(1).str.head(-1)
+        inner = (
+            pl.when(cell.str.starts_with('"'))
+            .then(inner.str.replace_all('""', '"', literal=True))
+            .otherwise(inner.str.replace_all("''", "'", literal=True))
+        )
         return cells.list.eval(
             pl.when(cell.str.contains(f"^{_QUOTED}$")).then(inner).otherwise(cell)
         )

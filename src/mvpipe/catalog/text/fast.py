@@ -81,7 +81,7 @@ def peek(
 
 def _prepare(block: bytes, dialect: Dialect) -> bytes | None:
     """The block with one byte between cells, if that can be had."""
-    if len(dialect.separator.encode()) > 1:
+    if len(dialect.separator.encode()) > 1 or dialect.has_single_quotes(block):
         return None
     data = unix_lines(block)
     if data.endswith(b"\n\n"):

@@ -1,7 +1,6 @@
 """Telling titles, names and units from data, in the first rows of a table."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,12 @@ _GAP = re.compile(NUMBER_GAPS)
 _RULE = re.compile(r"[-=+:_]*")
 _PROSE = {"the", "of", "from", "for", "by", "and", "with", "is", "are", "this"}
 _TITLE = {"data", "table", "catalog", "catalogue", "results", "report", "list"}
-_UNIT = re.compile(r"[(\[].*[)\]]|[hd]:m(:s)?|%|°.?|units?|degrees?|hours?|days?|years?|dex")
+_BRACKETED = re.compile(r"[(\[].*[)\]]")
+_UNIT = re.compile(
+    rf"{_BRACKETED.pattern}|[hd]:m(:s)?|%|°.?|units?|degrees?|hours?|days?|years?|dex|\d*[NS]"
+)
+# astropy takes 2.5m for a unit too, but only 1/s, 10-3W, 1e3K and 0.1nm are written as such.
+_QUANTITY = re.compile(r"(?!1/|10[-+^*]|1e|0\.0*1\D)[-+.]?\d")
 _NAME = re.compile(r"(?i).*(?:(?<![a-z])id|_id|name|star|source|object|designation|member|label)s?")
 
 
@@ -88,21 +92,6 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> Header:
     return Header(width, data, names, units, titles, numeric)
 
 
-def distinct_names(names: Sequence[str], width: int) -> list[str]:
-    """col1, col2, ... for columns with no name, and x_2, x_3, ... for a repeated x."""
-    given = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names or [""] * width]
-    taken: dict[str, None] = {}
-    reserved = set(given)
-    for position, name in enumerate(given, 1):
-        stem, copy = name or f"col{position}", 1
-        unique = stem
-        while unique in taken or (unique != name and unique in reserved):
-            copy += 1
-            unique = f"{stem}_{copy}"
-        taken[unique] = None
-    return list(taken)
-
-
 def _width(rows: Sequence[Row]) -> int:
     """The usual number of cells, or more if a header and some row agree on more."""
     counts = Counter(len(row.cells) for row in rows)
@@ -148,7 +137,7 @@ def _balance(row: Row, numeric: Collection[int]) -> float:
     """Positive if a row has numbers where the table has them, negative if words, else zero."""
     cells = [row.cells[j] for j in numeric if j < len(row.cells)] or row.cells
     values = [cell for cell in cells if not _GAP.match(cell) or cell == "Na"]
-    return sum(1 if _NUMERIC.match(cell) else -0.99 for cell in values)
+    return sum(1 if _NUMERIC.match(cell) or cell.startswith("***") else -0.99 for cell in values)
 
 
 def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> bool:
@@ -156,10 +145,11 @@ def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> b
 
     def steps(row: Row) -> set[int]:
         cells = [cell for j in sorted(numeric) if (cell := row.cells[j])]
-        if not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells[1:]):
+        if not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells if _NUMERIC.match(cell)):
             return {0}
         numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,9}", cell)]
-        return {b - a for a, b in pairwise(numbers)} if len(numbers) > 2 else {0}
+        counted = len(numbers) > 2 or numbers == [0, 1]
+        return {b - a for a, b in pairwise(numbers)} if counted else {0}
 
     rest = [row for row in full if row.line > first.line]
     if len(rest) < 5 or min(steps(first)) <= 0 or any(min(steps(row)) > 0 for row in rest):
@@ -233,12 +223,16 @@ def _are_units(cells: Sequence[str]) -> bool:
     from astropy.units import Unit, UnrecognizedUnit
 
     def is_unit(word: str) -> bool:
-        return word != "1" and not isinstance(Unit(word, parse_strict="silent"), UnrecognizedUnit)
+        return not _QUANTITY.match(word) and not isinstance(
+            Unit(word, parse_strict="silent"), UnrecognizedUnit
+        )
 
     return 2 * sum(bool(_UNIT.fullmatch(word)) or is_unit(word) for word in words) >= len(words)
 
 
 def _units(row: Row, width: int) -> list[str]:
+    if all(re.fullmatch(r"\d*[NS]", cell) for cell in row.cells):  # the types of an RDB table
+        return [""] * width
     cells = ["" if _GAP.match(cell) else cell for cell in row.cells[:width]]
     # VizieR's [cm/s2] is a logarithm, so only round brackets can be dropped.
     cells = [re.sub(r"^\(([^()]*)\)$", r"\1", cell) for cell in cells]
@@ -275,6 +269,10 @@ def _from_comments(
     for row in comments:
         cells = row.cells if len(row.cells) >= width else " ".join(row.cells).split()
         cells = cells[1:] if len(cells) == width + 1 and cells[0].endswith(":") else cells
+        cells = [cell.rstrip(",;") for cell in cells]
+        if len(cells) > width:
+            bare = [cell for cell in cells if not _BRACKETED.fullmatch(cell)]
+            cells = bare if len(bare) == width else cells
         worded = not any(map(_NUMERIC.match, cells)) and _PROSE.isdisjoint(cells)
         if len(cells) == width and worded and not _is_rule(row):
             choices.append(Row(row.line, cells))
@@ -282,5 +280,7 @@ def _from_comments(
         names, units = choices[-2:]
         if not _holds(units, known) and _are_units(units.cells):
             return names.cells, _units(units, width)
-    found = _best(choices[-1:], body, width, known)
+    found = _best(
+        [row for row in choices if _holds(row, known)] or choices[-1:], body, width, known
+    )
     return found[1] if found else [], []

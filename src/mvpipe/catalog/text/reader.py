@@ -10,8 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from mvpipe.catalog.formats.files import choose_table
-from mvpipe.catalog.source import Chunk, Column, Source, Span
-from mvpipe.catalog.text import fast, vizier
+from mvpipe.catalog.source import COMMENT_OR_ROW, Chunk, Column, Source, Span
+from mvpipe.catalog.text import fast, totals, vizier
 from mvpipe.catalog.text.alignment import Alignment
 from mvpipe.catalog.text.cells import faults_of
 from mvpipe.catalog.text.columns import Layout, infer_layout
@@ -24,6 +24,7 @@ from mvpipe.errors import MvpipeError
 SAMPLE_BYTES = 1 << 20
 BLOCK_CELLS = 1_000_000
 TEXT = pl.col("text")
+BORDER = r"^[-=+|\s]*(?:-{4}|===|\+-)[-=+|\s]*$"
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,18 @@ class Grid:
 
     def rows(self, block: bytes) -> pl.DataFrame:
         """The `line`, `text` and `cells` of each record that is neither blank nor a `comment`."""
-        records = self.dialect.records(block).filter(~self.dialect.is_blank(TEXT))
+        records = self.dialect.records(block).filter(
+            ~self.dialect.is_blank(TEXT), ~TEXT.str.contains(BORDER)
+        )
         rows = records.with_columns(
             comment=is_comment(TEXT), cells=self.dialect.cells(records["text"])
         )
+        if self.dialect.spaced and b"#" in block:
+            cells = pl.col("cells")
+            remark = cells.list.get(self.width, null_on_oob=True).str.starts_with("#")
+            rows = rows.with_columns(
+                pl.when(remark).then(cells.list.head(self.width)).otherwise(cells)
+            )
         doubtful = TEXT.str.contains(r"^#\w") & (pl.col("cells").list.len() == self.width)
         return rows.filter(~pl.col("comment") | (doubtful & self.names_first))
 
@@ -57,9 +66,7 @@ class Grid:
             rows = rows.with_columns(cells=pl.coalesce("placed", "cells"))
         reason = (
             pl.when("comment")
-            .then(
-                pl.lit('could be a comment or a row; start a comment with "# ", or quote the cell')
-            )
+            .then(pl.lit(COMMENT_OR_ROW))
             .when(count > self.width)
             .then(pl.format(f"has {{}} cells, more than the {self.width} columns", count))
             .when(count < self.width)
@@ -143,8 +150,7 @@ def open_text(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
         dialect, header = sniff(path, head, read, as_text | {name.casefold() for name in declared})
 
         skipped = header.data[0].line if header.data else 0
-        preamble = sum(map(len, head.splitlines(keepends=True)[:skipped]))
-        body = Span(span.start + preamble, span.stop)
+        body = Span(span.start + _offset(head, skipped), span.stop)
         start = next(content.blocks(body, dialect, SAMPLE_BYTES))
         grid = Grid(dialect, max(1, header.width))
         rows = grid.rows(start)
@@ -152,18 +158,24 @@ def open_text(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
             full = rows.filter(pl.col("cells").list.len() == grid.width)
             grid = replace(grid, alignment=Alignment.of(full["text"], grid.width))
 
+        sample, notes = grid.cells(rows)[0], []
+        if len(start) < SAMPLE_BYTES and totals.ends_with_totals(sample):
+            start = start[: _offset(start, rows["line"][-1])]
+            body, sample = Span(body.start, body.start + len(start)), sample[:-1]
+            notes.append(totals.NOTE)
+
         def scan(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
             for block in content.blocks(Span(body.start + len(start), body.stop), dialect):
                 cells = fast.peek(block, dialect, grid.width, positions)
                 yield grid.cells(grid.rows(block))[0][:, positions] if cells is None else cells
 
-        layout = infer_layout(path, read, header, grid.cells(rows)[0], as_text, declared, scan)
+        layout = infer_layout(path, read, header, sample, as_text, declared, scan)
     names_first = not dialect.spaced and grid.width > 1 and 0 not in header.numeric
     return TextSource(
         path=path,
         format="vizier" if is_vizier else "whitespace" if dialect.spaced else "delimited",
         columns=layout.columns,
-        notes=layout.notes,
+        notes=(*layout.notes, *notes),
         content=content,
         body=body,
         grid=replace(grid, names_first=names_first and not is_vizier),
@@ -182,6 +194,10 @@ def _head(content: Content, span: Span) -> tuple[Span, bytes]:
         raise UnicodeError
     mark = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     return Span(span.start + mark, span.stop), head[mark:]
+
+
+def _offset(block: bytes, line: int) -> int:
+    return sum(map(len, block.splitlines(keepends=True)[:line]))
 
 
 def _count_lines(block: bytes) -> int:

@@ -17,6 +17,10 @@ HEAD_CELLS = 200_000
 SEPARATORS = ("\t", ";", "|", ",", SPACES, WIDE_SPACES)
 ALIASES = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 ALIASES |= dict.fromkeys(["space", "spaces", "whitespace", r"\s+"], SPACES)
+_EXCEL_HINT = re.compile(rb'(?i)"?sep=([\t -~])"?\1*(?=[\r\n])')
+# These mark comments only above the table, as further down they may as well be flags.
+_OTHER_COMMENT = r"^\s*(?:[%!]|//|;\s)"
+_REMARK = r"""^([^"'#]*\s[-+]?[0-9.][^"'#]*)\s#\s.*"""
 
 
 def sniff(path: Path, head: bytes, read: Read, known: Collection[str]) -> tuple[Dialect, Header]:
@@ -24,8 +28,11 @@ def sniff(path: Path, head: bytes, read: Read, known: Collection[str]) -> tuple[
         dialect = Dialect(separator)
         return dialect, find_header(_rows(path, head, dialect), known)
 
-    if read.separator:
-        dialect, header = attempt(ALIASES.get(read.separator.lower(), read.separator))
+    given = read.separator and ALIASES.get(read.separator.lower(), read.separator)
+    if hint := _EXCEL_HINT.match(head):
+        given, head = given or hint[1].decode(), head[hint.end() :]
+    if given:
+        dialect, header = attempt(given)
     elif len(read.columns or ()) == 1:
         dialect, header = attempt(UNDIVIDED)
     else:
@@ -53,9 +60,18 @@ def _merit(table: tuple[Dialect, Header]) -> tuple[bool, bool, bool]:
 def _rows(path: Path, head: bytes, dialect: Dialect) -> list[Row]:
     text = pl.col("text")
     records = dialect.records(head).filter(~dialect.is_blank(text))
-    records = records.with_columns(comment=is_comment(text))
+    marked = text.str.contains(_OTHER_COMMENT)
+    if not dialect.spaced:  # "% fat" may be the first name
+        marked &= ~text.str.contains(dialect.separator, literal=True)
+    above = (~marked & ~is_comment(text)).cum_sum() == 0
+    records = records.with_columns(comment=is_comment(text) | above)
     records = records.filter((~pl.col("comment")).cum_sum() <= HEAD_ROWS).head(20_000)
-    bare = pl.when("comment").then(text.str.strip_chars_start("#` ")).otherwise(text)
+    row = text.str.replace(_REMARK, "$1") if dialect.spaced else text
+    bare = (
+        pl.when("comment")
+        .then(text.str.replace(r"^(?:\s*(?:[%!;]+|//+))?[#` ]*", ""))
+        .otherwise(row)
+    )
     cells = dialect.cells(records.select(bare).to_series())
     counts = cells.list.len() * ~records["comment"]
     check_width(path, counts.sort().last() or 0)  # type: ignore[arg-type]
@@ -67,9 +83,15 @@ def _rows(path: Path, head: bytes, dialect: Dialect) -> list[Row]:
 def _is_table(dialect: Dialect, header: Header) -> bool:
     if header.width < 2 or (header.data and header.regularity < 0.5 and not header.names):
         return False
+    if dialect.separator == WIDE_SPACES and any(map(_is_numbers, header.names)):
+        return False
     if dialect.separator == ",":
         return not _has_decimal_commas(header)
     return not (dialect.spaced and _is_list_of_names(header))
+
+
+def _is_numbers(cell: str) -> bool:
+    return " " in cell and all(re.match(NUMBER, word) for word in cell.split())
 
 
 def _has_decimal_commas(header: Header) -> bool:
@@ -101,7 +123,11 @@ def _check_names(path: Path, dialect: Dialect, header: Header) -> None:
     if not header.titles or not header.data:
         return
     last = header.titles[-1]
-    if last.line == header.data[0].line - 1 and 2 * last.filled >= max(3, header.width):
+    # Coordinates written as "12 30 36" take three cells each.
+    coordinates = any(re.fullmatch(r"(?i)_?ra_?(j2000)?", cell) for cell in last.cells)
+    if last.line == header.data[0].line - 1 and (
+        coordinates or 2 * last.filled >= max(3, header.width)
+    ):
         raise MvpipeError(
             f"{path}, line {last.line + 1}: this has {len(last.cells)} names, but the rows below "
             f"have {header.width} cells when divided at {dialect}. Make the two agree, quoting "

@@ -1,5 +1,6 @@
 """Excel workbooks, whose cells are read as text so that the rules for text tables apply."""
 
+import fnmatch
 import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
@@ -11,6 +12,7 @@ import polars as pl
 
 from mvpipe.catalog.formats.files import blame, choose_table, open_seekable
 from mvpipe.catalog.source import Chunk, Source, Span
+from mvpipe.catalog.text import totals
 from mvpipe.catalog.text.cells import EXACT_IN_FLOAT, trim
 from mvpipe.catalog.text.columns import Layout, check_width, infer_layout
 from mvpipe.catalog.text.dialect import is_comment
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
 
 MOST_UNPACKED_BYTES = 200_000_000
 MOST_CELLS = 10_000_000
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
+# The last cell of each row, for the writers that state no dimension.
+_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"(?:[^<]++|<(?!c |/row>))*+</row>')
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
 
 
@@ -86,7 +91,10 @@ def open_xlsx(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
         sheet = _load(path, workbook, name)
     header = sheet.header(as_text)
     body = Span(header.data[0].line, sheet.lines[-1] + 1) if header.data else Span(0, 0)
-    sample = sheet.body(body)[0]
+    (sample, lines), notes = sheet.body(body), []
+    if totals.ends_with_totals(sample):
+        body, sample = Span(body.start, lines[-1]), sample[:-1]
+        notes.append(totals.NOTE)
     layout = infer_layout(path, read, header, sample, as_text)
     if rounded := {f.column.name.casefold() for f in layout.fields if f.position in sheet.rounded}:
         layout = infer_layout(path, read, header, sample, as_text - rounded)
@@ -94,7 +102,7 @@ def open_xlsx(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
         path=path,
         format="xlsx",
         columns=layout.columns,
-        notes=layout.notes,
+        notes=(*layout.notes, *notes),
         sheet=name,
         body=body,
         layout=layout,
@@ -124,16 +132,17 @@ def _check_size(path: Path, archive: zipfile.ZipFile) -> None:
             "Save the sheet as CSV, which has none."
         )
     # A sheet is held as a full rectangle, so one stray cell can make it huge.
-    for name in archive.namelist():
+    for name in fnmatch.filter(archive.namelist(), "*/worksheets/*.xml"):
         with archive.open(name) as part:
-            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"', part.read(4096))
-        if corner:
-            width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
-            if width * int(corner[2]) > MOST_CELLS:
-                raise MvpipeError(
-                    f"{path} has a sheet that reaches {(corner[1] + corner[2]).decode()}, past "
-                    f"the limit of {MOST_CELLS:,} cells. Clear stray cells, or save it as CSV."
-                )
+            head = part.read(4096)
+            corners = _DIMENSION.findall(head) or _CELL.findall(head + part.read())
+        letters = max((letters for letters, _ in corners), key=lambda x: (len(x), x), default=b"")
+        width = sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1]))
+        if width and width * int(corners[-1][1]) > MOST_CELLS:
+            raise MvpipeError(
+                f"{path} has a sheet that reaches {(letters + corners[-1][1]).decode()}, past "
+                f"the limit of {MOST_CELLS:,} cells. Clear stray cells, or save it as CSV."
+            )
 
 
 def _load(path: Path, workbook: "ExcelReader", name: str) -> Sheet:
