@@ -64,3 +64,7 @@ def test_copies_and_constants_never_enter():
     x, y = classes(p=2)
     selected = stepwise(np.column_stack([np.ones(len(x)), x, 3 * x[:, 0]]), y).selected.tolist()
     assert selected in ([1, 2], [2, 3])
+
+
+def test_one_class_keeps_every_feature():
+    assert stepwise(classes([20])[0]).selected.tolist() == [0, 1, 2]

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mvpipe.analyses.fitting import class_moments
+from mvpipe.analyses.fitting import several_classes
 from mvpipe.analyses.printing import table
 from mvpipe.stats.canonical import Canonical
-from mvpipe.stats.dataset import Dataset
 from mvpipe.stats.gaussian import points
 from mvpipe.stats.rows import Floats
 from mvpipe.stats.stepwise import Stepwise, select_stepwise
@@ -59,13 +58,13 @@ class NamedStepwise(Stepwise):
 
 def canonical(X: Any, y: Any, *, sample_weight: Any = None) -> NamedCanonical:
     """The axes along which the class means differ most, against the spread within classes."""
-    data = Dataset.of(X, y, sample_weight)
-    axes = Canonical.of(class_moments(data), data.features)
+    data = several_classes(X, y, sample_weight)
+    axes = Canonical.of(data.moments, data.features)
     return NamedCanonical(**vars(axes), features=data.features, classes=data.names)
 
 
 def stepwise(X: Any, y: Any, *, sample_weight: Any = None) -> NamedStepwise:
     """Select features by Wilks' lambda, entering at p < 0.05 and removing at p > 0.10."""
-    data = Dataset.of(X, y, sample_weight)
-    steps = select_stepwise(class_moments(data))
+    data = several_classes(X, y, sample_weight)
+    steps = select_stepwise(data.moments)
     return NamedStepwise(steps.history, steps.selected, data.features)

@@ -66,3 +66,10 @@ def class_moments(data: Dataset) -> Moments:
                 "Leave out that class, or the features that its rows lack."
             )
     return data.moments
+
+
+def several_classes(X: Any, y: Any, sample_weight: Any) -> Dataset:
+    data = Dataset.of(X, y, sample_weight)
+    if len(class_moments(data)) < 2:
+        raise NotEstimableError("There is only one class, and comparing classes needs two.")
+    return data

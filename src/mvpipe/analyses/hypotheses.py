@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mvpipe.analyses.fitting import class_moments
+from mvpipe.analyses.fitting import class_moments, several_classes
 from mvpipe.errors import MvpipeError, NotEstimableError
 from mvpipe.stats import significance
 from mvpipe.stats.dataset import Dataset
@@ -29,8 +29,8 @@ class Tests(dict[Key, Test]):
 
 def manova(X: Any, y: Any, *, sample_weight: Any = None) -> Manova:
     """Whether the classes share one mean, by Wilks, Pillai, Hotelling-Lawley and Roy."""
-    data = Dataset.of(X, y, sample_weight)
-    return significance.manova(class_moments(data), data.features)
+    data = several_classes(X, y, sample_weight)
+    return significance.manova(data.moments, data.features)
 
 
 def hotelling(X: Any, y: Any = None, *, mean: Any = None, sample_weight: Any = None) -> FTest:
@@ -51,20 +51,20 @@ def hotelling(X: Any, y: Any = None, *, mean: Any = None, sample_weight: Any = N
 
 def pairwise_f(X: Any, y: Any, *, sample_weight: Any = None) -> Tests[tuple[Any, Any], FTest]:
     """T² and F for each pair of classes, under the covariance pooled over all classes."""
-    data = _several_classes(X, y, sample_weight)
+    data = several_classes(X, y, sample_weight)
     tests, labels = significance.pairwise(data.moments, data.features), data.classes.tolist()
     return Tests({(labels[j], labels[k]): test for (j, k), test in tests.items()})
 
 
 def feature_f(X: Any, y: Any, *, sample_weight: Any = None) -> Tests[str, FTest | None]:
     """Wilks' lambda and the one-way F of each feature; None if it has no spread within classes."""
-    data = _several_classes(X, y, sample_weight)
+    data = several_classes(X, y, sample_weight)
     return Tests(zip(data.features, significance.per_feature(data.moments), strict=True))
 
 
 def box_m(X: Any, y: Any, *, sample_weight: Any = None) -> ChiSquareTest:
     """Whether the classes share one covariance."""
-    data = _several_classes(X, y, sample_weight)
+    data = several_classes(X, y, sample_weight)
     return significance.box_m(data.moments, data.names, data.features)
 
 
@@ -82,10 +82,3 @@ def mardia(X: Any, y: Any = None, *, sample_weight: Any = None) -> Tests[Any, Ma
     shape = data.summarise(partial(Shape.of, shells))
     tests = dict(zip(shells.kept.tolist(), shape.tests(shells, data.moments), strict=True))
     return Tests({label: tests.get(k) for k, label in enumerate(data.classes.tolist())})
-
-
-def _several_classes(X: Any, y: Any, sample_weight: Any) -> Dataset:
-    data = Dataset.of(X, y, sample_weight)
-    if len(class_moments(data)) < 2:
-        raise NotEstimableError("There is only one class, and comparing classes needs two.")
-    return data

@@ -31,6 +31,8 @@ class FTest:
         return float(fdtrc(*self.df, self.f))
 
     def __str__(self) -> str:
+        if np.isnan(self.f):
+            return f"{self.statistic:.6g}, with too few rows for an F"
         df = ", ".join(f"{round(df, 1):.12g}" for df in self.df)
         return f"{self.statistic:.6g}, F({df}) = {self.f:.6g}, {p_value(self.p)}"
 

@@ -35,13 +35,15 @@ class Stepwise:
 def select_stepwise(moments: Moments) -> Stepwise:
     """Remove the weakest feature if it has p > 0.10, else enter the strongest if p < 0.05."""
     moments = moments[moments.weight > 0].effective()
+    if len(moments) < 2:  # nothing to select by, and the class's own normal still needs features
+        return Stepwise((), np.arange(moments.features))
     between_df, within_df = len(moments) - 1, moments.weight.sum() - len(moments)
     scatter = moments.scatter.sum(axis=0)
     spread, within = standardise(scatter)
     total = within + moments.between_scatter() / np.outer(spread, spread)
     inside, wilks = np.zeros(moments.features, bool), 1.0
     history: list[Step] = []
-    while between_df and len(history) < 4 * moments.features:
+    while len(history) < 4 * moments.features:
         # The sweeps leave residual sums of squares on the diagonals, inverted for those inside.
         usable = inside | ((variances(within) > TOLERANCE) & (within_df - inside.sum() >= 1))
         ratio = np.divide(variances(total), variances(within), np.ones(len(inside)), where=usable)
