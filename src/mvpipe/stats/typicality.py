@@ -121,7 +121,7 @@ def _survival(depth: Floats, size: Floats | float, features: int) -> Floats:
 @lru_cache(maxsize=1024)
 def _table(size: float, features: int) -> tuple[float, Floats]:
     """Cubics in √depth through four knots each, up to where the answer falls to 1e-280."""
-    roots = np.linspace(0, 60, 601)
+    roots = np.linspace(0, min(60, np.sqrt(350 * (size - features))), 601)  # or D² overflows
     step = roots[_survival(roots**2, size, features) > 1e-280][-1] / KNOTS
     logs = np.log(
         _survival((np.arange(KNOTS + 3) * step).clip(max=step * KNOTS) ** 2, size, features)
