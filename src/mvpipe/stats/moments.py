@@ -50,12 +50,13 @@ class Moments:
             else:
                 origin[g] = x[index[0 if w is None else np.abs(w).argmax()]]
                 centred = _centre(x, index, origin[g])
+            # `@` would hold Python's lock here, as it does whenever its result is small.
+            first[g] = np.dot(np.ones(len(index)) if w is None else w, centred)
+            second[g] = np.dot(centred.T if w is None else centred.T * w, centred)
             if w is None:
-                first[g], second[g] = np.ones(len(index)) @ centred, centred.T @ centred
                 count[g] = total[g] = squares[g] = len(index)
             else:
-                first[g], second[g] = w @ centred, (centred.T * w) @ centred
-                count[g], total[g], squares[g] = np.count_nonzero(w), w.sum(), w @ w
+                count[g], total[g], squares[g] = np.count_nonzero(w), w.sum(), np.dot(w, w)
         return cls(count, total, squares, origin, first, second)
 
     @staticmethod
