@@ -66,6 +66,12 @@ def test_the_index_of_a_filtered_frame_is_no_feature(tmp_path):
     assert manifest.left_out == {"col1": "an identifier"}
 
 
+def test_error_bars_are_known_in_capitals_but_a_reddening_is_none(tmp_path):
+    names = ["PLX", "E_PLX", "Vmag", "E Vmag", "B-V", "E_B-V"]
+    table = {name: abs(noise(20, seed)) for seed, name in enumerate(names)}
+    assert list(run(tmp_path, table).manifest.left_out) == ["E_PLX", "E Vmag"]
+
+
 def test_coordinates_in_parts_are_no_features(tmp_path):
     names = ["RAh", "RAm", "RAs", "DEd", "DEm", "V"]
     table = {name: noise(20, seed) for seed, name in enumerate(names)}

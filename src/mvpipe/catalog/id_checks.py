@@ -57,17 +57,22 @@ def _unmatched_notes(plan: Plan, members: Members, survey: Survey, ids: Ids) -> 
         )
 
 
+def _bare(ids: pl.Series) -> pl.Series:
+    """Whole numbers without leading zeros or separators, and null for other ids."""
+    digits = ids.str.normalize("NFKC")
+    is_number = digits.str.contains(r"^([0-9]+|[0-9]{1,3}([,.'\s][0-9]{3})+)$")
+    return digits.set(~is_number, None).str.replace_all(r"^0+|\D", "")
+
+
 def _check_spelling(plan: Plan, survey: Survey, name: str, unmatched: pl.Series, ids: Ids) -> None:
     """A spreadsheet writes 0042 as 42, or 1234 as 1,234, and leaves other ids: a half match."""
-    digits = unmatched.str.normalize("NFKC")
-    is_number = digits.str.contains(r"^([0-9]+|[0-9]{1,3}([,.'\s][0-9]{3})+)$")
-    bare = digits.str.replace_all(r"^0+|\D", "")
-    doubtful = is_number & (bare != unmatched) if survey.total.id_types else is_number
+    bare = _bare(unmatched)
+    doubtful = bare != unmatched if survey.total.id_types else bare.is_not_null()
     unmatched, bare = unmatched.filter(doubtful), bare.filter(doubtful)
     for batch in ids() if len(bare) else ():
         text = batch.cast(pl.String)
-        if len(near := text.filter(text.str.strip_chars_start("0").is_in(bare.implode()))):
-            listed = unmatched.filter(bare == near[0].lstrip("0"))[0]
+        if len(near := text.filter(_bare(text).is_in(bare.implode()))):
+            listed = unmatched.filter(bare == _bare(near)[0])[0]
             raise MvpipeError(
                 f'members.{name} lists "{listed}" where {plan.name} has "{near[0]}". Ids must '
                 "match exactly: give them the same leading zeros and no thousands separators."

@@ -12,7 +12,7 @@ _DEC = re.compile(rf"_?(de|dec|decl|declination){_FRAME}|delta_[jb]\d{{4}}")
 _LONGITUDE = re.compile(rf"_?(g|e|gal_?|ecl_?)?lon(gitude)?{_FRAME}")
 _LONGITUDE_UCDS = ("pos.eq.ra", "pos.galactic.lon", "pos.ecliptic.lon", "pos.earth.lon")
 _TURNS = {"rad": 2 * math.pi, "radian": 2 * math.pi, "h": 24.0, "hourangle": 24.0}
-_ERROR_MARK = re.compile(r"^(e|err|sigma)_|[_ ]?(error|err|unc|uncertainty)(?=$|_)")
+_ERROR_MARK = re.compile(r"^(e|err|sigma)[_ ]|[_ ]?(error|err|unc|uncertainty)(?=$|_)")
 _ERROR_LIKE = re.compile(r"(^|_)(error|err\d?|unc|uncertainty)($|_)|_corr$|_percentile_")
 _IDENTIFIER = re.compile(
     r"(.*[_ .])?(id|ID|Id)|.*[a-z](ID|Id)|(?i:(spec|best)?objid|index|idx|recno|seq|entry"
@@ -32,8 +32,9 @@ class Roles:
         if ucds := self._ucds(name):
             return ucds[0] == "stat.error" and "stat.min" not in ucds
         measured = _ERROR_MARK.sub("", name.lower(), count=1)
-        # E_B-V is a reddening and E_T an energy.
-        return measured != name.lower() and measured in self._folded and not name.startswith("E_")
+        # E_B-V is a reddening and E_T an energy, but E_PLX is an error.
+        other = name[:2] in ("E_", "E ") and not re.fullmatch("[a-z]{3,}", measured)
+        return measured != name.lower() and measured in self._folded and not other
 
     def describes_errors(self, name: str) -> bool:
         """Whether it is an error bar, a bound, or a ratio or correlation of errors."""
