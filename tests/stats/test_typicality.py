@@ -20,7 +20,8 @@ def by_refitting(x, weights, point):
 
 
 @pytest.mark.parametrize(
-    ("n", "p"), [(1.00001, 1), (2, 1), (5.01, 5), (6, 5), (15, 5), (114, 4), (1e4, 2), (1e7, 10), (5000, 1000)]
+    ("n", "p"),
+    [(1.00001, 1), (2, 1), (5.01, 5), (6, 5), (15, 5), (114, 4), (1e4, 2), (1e7, 10), (5000, 1000)],
 )
 def test_the_table_follows_the_f_distribution(n, p):
     distances = np.append(0, np.geomspace(1e-6, 1e12, 4000))
