@@ -28,7 +28,8 @@ def describe(
     formats: list[str],
     chapter: Path,
 ) -> None:
-    catalog, whole, recipe = store.load(manifest), store.load(population), store.load(study).recipe
+    catalog, whole, made = map(store.load, (manifest, population, study))
+    recipe, plain = made.recipe, made.plain
     with (
         writing(chapter, "compare", "Other classifiers", formats) as page,
         page.unless_not_estimable("The comparison"),
@@ -47,6 +48,10 @@ def describe(
             "whole and is weighted back to the catalog, so LDA and QDA can differ a little from "
             "the rates above." * sampled
         )
+        if not plain:
+            page.say(
+                "All of them here take the rows as they are, with outliers and errors left in."
+            )
         for note in comparison.notes:
             page.note(note)
         order = sorted(range(len(catalog.classes)), key=lambda k: k != catalog.target)

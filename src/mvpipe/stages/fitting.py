@@ -69,8 +69,7 @@ def fit(
         costs=costs,
         covariance=covariance,
         shrinkage=shrinkage,
-        # With one class there is nothing to select for, and the shell keeps every feature.
-        stepwise=stepwise and len(catalog.classes) > 1,
+        stepwise=stepwise,
     )
     fences = store.load(trimming) if trimming else None
     training = Training(whole.by_fold, whole.sample, whole.seed, fences, store.gather(trimmed))
@@ -78,5 +77,6 @@ def fit(
     if not len(made.fits.columns):
         reason = "Stepwise selection found no feature that separates the classes (p < 0.05)."
         reasons = dict.fromkeys((*KINDS, "fisher"), reason)
-        made = replace(made, fits=replace(made.fits, models={}, fisher=None, reasons=reasons))
+        nothing = replace(made.fits, models={}, fisher=None, reasons=reasons)
+        made = replace(made, fits=nothing, selectors=())
     store.save(made, study)

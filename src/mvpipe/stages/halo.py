@@ -14,7 +14,7 @@ from mvpipe.errors import NotEstimableError
 from mvpipe.stages import store
 from mvpipe.stages.chapter import Page, writing
 from mvpipe.stages.display import Display
-from mvpipe.stages.halo_search import CANDIDATE, MEMBER, OTHER, Find, check_columns, halo_rules
+from mvpipe.stages.halo_search import CANDIDATE, MEMBER, OTHER, Find, check_columns
 from mvpipe.stages.phrases import count, level, percent
 from mvpipe.stages.tables import write_frames
 from mvpipe.stats.halo import RULES, HaloRules, Rule
@@ -40,7 +40,8 @@ def describe(
 ) -> None:
     show, rule = Display(manifest, population), halo["rule"]
     catalog, target = show.catalog, show.target
-    rules = halo_rules(store.load(study), catalog, halo["level"])[0]
+    made = store.load(study)
+    rules = HaloRules(made.fits, made.recipe, catalog.target, halo["level"])
     found: Find = store.gather(finds)
     rows = pl.concat([scan_part(path) for path in candidates])
     distance = pl.nth(len({catalog.id, *show.features}))
@@ -96,6 +97,8 @@ def _count(
         text += (
             f" The other classes' fits would put {chance:,.{int(chance < 10)}f} there by chance."
         )
+        if show.catalog.features.uncertainties:
+            text += " That counts exact measurements; error bars widen the shell and let in more."
         if picked and chance > picked / 2:
             page.distrust(
                 "The other classes' own tails can account for most of the halo, so being in it is "

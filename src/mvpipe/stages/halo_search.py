@@ -1,7 +1,6 @@
 """The pass that finds the halo's candidates, and counts the replicates that keep each."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,18 +10,16 @@ import numpy as np
 import polars as pl
 
 from mvpipe.catalog.manifest import Manifest
-from mvpipe.errors import NotEstimableError
 from mvpipe.model.columns import beside, class_series, score_columns
 from mvpipe.stages import store
 from mvpipe.stages.blocks import Block, named_blocks
 from mvpipe.stages.bootstrap import replicate_moments
 from mvpipe.stages.tables import write_frames
-from mvpipe.stats.halo import RULES, HaloRules, Rule
+from mvpipe.stats.halo import HaloRules, Rule
 from mvpipe.stats.passes import Additive, each, merge
 from mvpipe.stats.rows import Floats, Ints, Rows
 from mvpipe.stats.sample import draw, entrants
 from mvpipe.stats.scores import Scores
-from mvpipe.stats.study import Study
 
 # The groups of a portrait, the rows that it keeps of each, and the most columns that it checks.
 MEMBER, CANDIDATE, OTHER = range(3)
@@ -58,16 +55,6 @@ def check_columns(catalog: Manifest) -> tuple[str, ...]:
     return catalog.checks[:CHECKS]
 
 
-def halo_rules(study: Study, catalog: Manifest, level: float) -> tuple[HaloRules, list[Rule]]:
-    """The rules, and those of them that the fits support."""
-    rules, usable = HaloRules(study.fits, study.recipe, catalog.target, level), []
-    for rule in RULES:
-        with suppress(NotEstimableError):
-            rules.model(rule)
-            usable.append(rule)
-    return rules, usable
-
-
 def search(
     *,
     manifest: Path,
@@ -83,8 +70,8 @@ def search(
     catalog: Manifest = store.load(manifest)
     made = store.load(study)
     rule, seed = halo["rule"], made.seed
-    rules, usable = halo_rules(made, catalog, halo["level"])
-    fits, checks = made.fits, check_columns(catalog)
+    rules = HaloRules(made.fits, made.recipe, catalog.target, halo["level"])
+    fits, checks, usable = made.fits, check_columns(catalog), rules.possible
     del made
 
     def sift(block: Block) -> tuple[Rows, pl.DataFrame, Find]:

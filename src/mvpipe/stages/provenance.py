@@ -109,7 +109,7 @@ def _fitting(catalog: Manifest, study: Study, settings: dict[str, Any]) -> Itera
     if recipe.shrinkage:
         amount = "the OAS estimate" if recipe.shrinkage == "auto" else level(recipe.shrinkage)
         yield f"Correlations were shrunk toward zero by {amount}."
-    if recipe.stepwise:
+    if recipe.stepwise and classes > 1:
         yield (
             "Features were selected stepwise by Wilks' lambda, entering at p < 0.05 and leaving "
             "at p > 0.10."

@@ -43,12 +43,7 @@ def describe(
         if len(show.classes) < 2:
             return
         _fisher(page, show, made, store.gather(surveys).histograms(show.catalog.rows.fitted))
-        # Bin 0 holds the rows that no fold's fit could score.
-        curves = {
-            name: Curve.of(counts)
-            for name, counts in assessment.held_out.items()
-            if (counts.weights[:, 1:].sum(axis=1) > 0).all()
-        }
+        curves = {name: Curve.of(counts) for name, counts in assessment.held_out.items()}
         if not curves:
             page.note(
                 "There are no selection curves: no classifier has held-out scores for both sides."
