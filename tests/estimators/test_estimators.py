@@ -34,8 +34,7 @@ SINGULAR = {
 EXPECTED_FAILURES = {
     LDA: SINGULAR,
     QDA: SINGULAR,
-    Fisher: SINGULAR
-    | {"check_classifiers_one_label_sample_weights": 'it wants "class" in our refusal'},
+    Fisher: SINGULAR,
     PCA: {
         "check_sample_weight_equivalence_on_dense_data": "with 30 features and 15 rows, "
         "the components that have no variance point anywhere"

@@ -41,7 +41,13 @@ def resample(kind, data, replicates, block, **settings):
 
 @pytest.mark.parametrize(
     ("counts", "features"),
-    [((14, 20, 7), 3), ((4000, 3000, 2000), 2), ((3000, 3000, 25), 3), ((90, 80, 100), 25)],
+    [
+        ((14, 20, 7), 3),
+        ((4000, 3000, 2000), 2),
+        ((3000, 3000, 25), 3),
+        ((90, 80, 100), 25),
+        ((220, 200, 240), 66),
+    ],
 )
 @pytest.mark.parametrize(
     ("style", "divisor", "costs"),

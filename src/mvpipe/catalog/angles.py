@@ -29,8 +29,8 @@ def cut_angles(
     angles, notes = {}, []
     for name, period in _periods(plan, survey, features, given).items():
         occupied = _occupied(survey, name, period)
-        width, cut = _widest_arc(occupied[target])
-        moved = width >= WIDE and _spans(occupied[target], cut)
+        width, cut = widest_arc(occupied[target])
+        moved = width >= WIDE and spans(occupied[target], cut)
         if moved:
             angles[name] = Angle(period, cut * period / BINS)
             notes.append(
@@ -38,9 +38,9 @@ def cut_angles(
                 f"taken from {angles[name].cut:g} to {angles[name].cut + period:g}."
             )
         for label, bins in zip(survey.classes, occupied, strict=True):
-            width, own = _widest_arc(bins)
+            width, own = widest_arc(bins)
             placed = (bins - cut) % BINS + cut if moved else bins
-            if width >= COMPACT and _spans(placed, own):
+            if width >= COMPACT and spans(placed, own):
                 notes.append(
                     f"{label} is split between the two ends of the range of {name}, so its fit "
                     "is poor. Make it the target to keep it whole."
@@ -80,7 +80,7 @@ def _occupied(survey: Survey, name: str, period: float) -> list[Ints]:
     return [np.flatnonzero(row) - REACH * BINS for row in seen[:-1]]
 
 
-def _widest_arc(bins: Ints) -> tuple[int, float]:
+def widest_arc(bins: Ints) -> tuple[int, float]:
     """The width of the widest empty arc, and its middle, placed so that values stay small."""
     around = np.unique(bins % BINS)
     widths = np.diff(around, append=around[0] + BINS) - 1
@@ -89,6 +89,6 @@ def _widest_arc(bins: Ints) -> tuple[int, float]:
     return int(widths[widest]), float(middle - BINS * ((middle + 0.75 * BINS) // BINS))
 
 
-def _spans(bins: Ints, cut: float) -> bool:
+def spans(bins: Ints, cut: float) -> bool:
     """Whether these bins lie in more than one of the turns that start at `cut`."""
     return bool(np.ptp((bins - cut) // BINS))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mvpipe.catalog.angles import BINS, WIDE, _spans, _widest_arc
+from mvpipe.catalog.angles import BINS, WIDE, spans, widest_arc
 from mvpipe.catalog.features import Angle, Features
 from mvpipe.errors import MvpipeError, suggest
 from mvpipe.stats.dataset import Dataset
@@ -28,8 +28,8 @@ def cut_angles(data: Dataset, periods: Mapping[Any, float], target: int) -> Call
             raise MvpipeError(f"angles: the period of {name} must be a positive number.")
         values = data.rows.x[data.rows.label == target, data.features.index(name)]
         if len(bins := np.unique(np.floor(values * (BINS / period)).astype(np.intp))):
-            width, cut = _widest_arc(bins)
-            if width >= WIDE and _spans(bins, cut):
+            width, cut = widest_arc(bins)
+            if width >= WIDE and spans(bins, cut):
                 angles[name] = Angle(period, cut * period / BINS)
     return partial(_unwrap, Features(data.features, angles=angles))
 

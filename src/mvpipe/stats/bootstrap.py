@@ -135,8 +135,8 @@ class OutOfBag:
 
     def _votes(self, x: Floats, starts: Ints) -> Floats:
         """(K, n): how many of the refits that left a row out give it to each class."""
-        choices = self.model.decide(self.ensemble.log_likelihoods(x)).choice
         drawn = (self.multipliers.values(starts, self.chunk) != 0).T[self.regular[self.chunk]]
+        choices = self.model.decide(self.ensemble.log_likelihoods(x, ~drawn)).choice
         choices |= -drawn.view(np.int8)
         classes = np.arange(len(self.model.kept), dtype=choices.dtype)[:, None, None]
         return (choices == classes).sum(axis=1, dtype=np.uint16)

@@ -9,8 +9,8 @@ import numpy as np
 from mvpipe.stats.covariance import whiten
 from mvpipe.stats.normals import Normals, homogeneous
 from mvpipe.stats.passes import block_rows
-from mvpipe.stats.rows import Floats, Ints
-from mvpipe.stats.terms import pack, quadratic_terms
+from mvpipe.stats.rows import Flags, Floats, Ints, Rows, take_rows
+from mvpipe.stats.terms import pack, quadratic_terms, terms_pay
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +21,9 @@ class Ensemble:
     means: Floats
     covariances: Floats
 
-    @property
+    @cached_property
     def log_determinants(self) -> Floats:
-        return self._factors[1]
+        return np.linalg.slogdet(self.covariances).logabsdet
 
     @property
     def block_rows(self) -> int:
@@ -35,8 +35,18 @@ class Ensemble:
         covariances = self.covariances[..., columns[:, None], columns]
         return type(self)(self.original.marginal(columns), self.means[..., columns], covariances)
 
-    def log_likelihoods(self, x: Floats) -> Floats:
-        """(K, R, n) −½(D² + log det), less the terms that a shared covariance makes common."""
+    def log_likelihoods(self, x: Floats, wanted: Flags | None = None) -> Floats:
+        """(K, R, n) −½(D² + log det), less the terms that a shared covariance makes common.
+
+        Where (R, n) `wanted` is false, the result may be left at 0.
+        """
+        if not (self.original.shared or terms_pay(x.shape[1], len(self.means))):
+            scores = np.zeros((self.means.shape[1], len(self.means), len(x)))
+            for r, refit in enumerate(self._refits):
+                index = np.arange(len(x)) if wanted is None else np.flatnonzero(wanted[r])
+                measures = refit.measure(Rows.unlabelled(take_rows(x, index)))
+                scores[:, r, index] = -0.5 * (measures.distance_squared + measures.log_determinant)
+            return scores
         u = homogeneous(x, self.original.centre)
         if self.original.shared:
             scores = self._coefficients @ u
@@ -60,8 +70,8 @@ class Ensemble:
         return -0.5 * low, -0.5 * (high + self.log_determinants.min(axis=0)[:, None])
 
     @cached_property
-    def _factors(self) -> tuple[Floats, Floats]:
-        return whiten(self.covariances)
+    def _refits(self) -> list[Normals]:
+        return list(map(Normals, self.means, self.covariances))
 
     @cached_property
     def _extremes(self) -> tuple[Floats, Floats, Floats]:
@@ -74,7 +84,7 @@ class Ensemble:
     @cached_property
     def _coefficients(self) -> Floats:
         """(K·R, terms), of the features if the covariance is shared, else of their products."""
-        whiteners = self._factors[0]
+        whiteners = whiten(self.covariances)[0]
         z = whiteners @ (self.means - self.original.centre)[..., None]
         if self.original.shared:
             constants = -0.5 * (z**2).sum(axis=-2)

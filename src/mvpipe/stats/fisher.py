@@ -33,7 +33,7 @@ class FisherAxis:
         rest = moments[np.arange(len(moments)) != target].total()
         pair = Moments.stack([moments[target], rest]).select(columns)
         if not (pair.weight > 0).all():
-            raise NotEstimableError("Fisher's discriminant needs rows of the target and the rest.")
+            raise NotEstimableError("Fisher's discriminant needs the target class and another.")
         spread = pair.covariance(recipe.covariance).sum(axis=0)
         spread = shrink(spread, recipe.shrinkage, pair.effective_size.sum())
         require_regular(spread, recipe.names(columns), "of the target and the rest")

@@ -7,8 +7,6 @@ import numpy as np
 from mvpipe.stats.rows import Floats
 
 PANEL = 256
-# With so few columns of weights on so wide a table, forming the terms costs more than it saves.
-FEW_COLUMNS, WIDE = 32, 64
 
 
 def quadratic_terms(u: Floats) -> Iterator[tuple[slice, Floats]]:
@@ -28,9 +26,14 @@ def quadratic_terms(u: Floats) -> Iterator[tuple[slice, Floats]]:
             done, filled = done + filled, 0
 
 
+def terms_pay(m: int, uses: int) -> bool:
+    """Whether the terms are worth forming: not for a wide table that uses them only a few times."""
+    return m <= 64 or uses >= 32
+
+
 def weighted_sums(u: Floats, weights: Floats) -> Floats:
     """(terms, R) sums of the quadratic terms of u (m, n) under each column of `weights` (n, R)."""
-    if weights.shape[1] < FEW_COLUMNS and len(u) > WIDE:
+    if not terms_pay(len(u), weights.shape[1]):
         upper = np.triu(np.ones((len(u), len(u)), bool))
         kept = ((np.compress(w != 0, u, axis=1), w[w != 0]) for w in weights.T)
         return np.array([((v * w) @ v.T)[upper] for v, w in kept]).T
