@@ -107,6 +107,16 @@ def cores(wildcards):
     return Outline.of(project.root / wildcards.analysis).threads
 
 
+def share(wildcards):
+    """On one machine, shards side by side use the cores better than threads do. Each needs its own
+    memory, though, so they get at least a quarter of the cores.
+    """
+    if not (workflow.is_main_process and workflow.local_exec):
+        return cores(wildcards)
+    jobs = min(Outline.of(project.root / wildcards.analysis).shards, 4)
+    return min(cores(wildcards), max(1, (workflow.resource_settings.cores or 1) // jobs))
+
+
 def memory(wildcards, attempt):
     return attempt * Outline.of(project.root / wildcards.analysis).memory
 

@@ -55,7 +55,7 @@ rule score:
         LOGS / "score-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     script:

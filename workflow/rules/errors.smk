@@ -10,7 +10,7 @@ rule bootstrap_resample:
         LOGS / "bootstrap_resample-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     params:
@@ -52,7 +52,7 @@ rule bootstrap:
         LOGS / "bootstrap-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     script:

@@ -10,7 +10,7 @@ rule explore_survey:
         LOGS / "explore_survey-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     script:

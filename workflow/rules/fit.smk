@@ -9,7 +9,7 @@ rule fit_count:
         LOGS / "fit_count-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     params:
@@ -66,7 +66,7 @@ rule fit_trim:
         LOGS / "fit_trim-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     script:

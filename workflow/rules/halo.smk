@@ -12,7 +12,7 @@ rule halo_search:
         LOGS / "halo_search-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     params:

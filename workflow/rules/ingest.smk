@@ -31,7 +31,7 @@ rule ingest_shard:
         LOGS / "ingest_shard-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
         runtime=minutes,

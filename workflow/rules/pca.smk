@@ -10,7 +10,7 @@ rule pca_project:
         LOGS / "pca_project-{shard}.log",
     conda:
         ENVIRONMENT
-    threads: cores
+    threads: share
     resources:
         mem_mb=memory,
     params:
