@@ -83,7 +83,7 @@ def test_chunks_blocks_threads_and_offsets_change_nothing(kind, monkeypatch):
 def test_most_rows_of_a_large_catalog_are_scored_only_once(kind, monkeypatch):
     scored, score = [], Ensemble.log_likelihoods
     monkeypatch.setattr(
-        Ensemble, "log_likelihoods", lambda self, x: scored.append(len(x)) or score(self, x)
+        Ensemble, "log_likelihoods", lambda *call: scored.append(len(call[1])) or score(*call)
     )
     resample(kind, Dataset.of(*clouds(0, (20_000, 20_000))), 20, 10_000)
     assert 0 < sum(scored) < 8000
