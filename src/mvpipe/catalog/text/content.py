@@ -48,7 +48,7 @@ class Content:
             return [span]
         start, stop = span.start, min(span.stop, self.path.stat().st_size)
         spans = []
-        while start + size < stop:
+        while start + 1.1 * size < stop:  # a sliver at the end is not worth a job
             cut = self._record_end(Span(start, stop), dialect, start + size - 1)
             if cut >= stop:
                 break
