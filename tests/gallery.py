@@ -66,7 +66,7 @@ def gallery(x, label, names, classes, target=0):
         np.array([np.histogram(score[i::2][w[i::2]], bins)[0] for w in (wanted, ~wanted)])
         for i in (0, 1)
     ]
-    scores = [f.Scores(m, bins, *halves, np.sqrt(halves[1]), cut=-1) for m in ("LDA", "QDA")]
+    scores = [f.Scores(m, bins, *halves, np.sqrt(halves[1])) for m in ("LDA", "QDA")]
     hits = wanted[np.argsort(-score)].cumsum()
     taken = np.arange(1, len(x) + 1)
     found, false = hits / hits[-1], (taken - hits) / max(len(x) - hits[-1], 1)

@@ -143,3 +143,43 @@ def test_the_one_sample_test_and_regressions_match_scipy(run, clusters, tmp_path
     assert row.select("x0", "intercept", "R²").row(0) == pytest.approx(
         (line.slope, line.intercept, line.rvalue**2)
     )
+
+
+def test_error_bars_do_not_make_noise_look_worth_selecting(run, clusters):
+    table = clusters([300, 300], 6, seed=4)
+    errors = {f"e{i}": np.full(600, 0.95) for i in range(6)}
+    settings = {"label": "kind", "features": [f"x{i}" for i in range(6)], "stepwise": True}
+    plain = run(table, "plain", **settings)
+    noisy = run(table | errors, uncertainties={f"x{i}": f"e{i}" for i in range(6)}, **settings)
+    assert noisy["stepwise"] == plain["stepwise"]
+    assert "normal_theory" not in noisy["lda"]
+
+
+def test_a_flag_among_the_features_does_not_blind_the_robust_fit(run, clusters, tmp_path):
+    table = clusters([400, 400, 5], gap=6)
+    table["x2"] = (np.arange(805) % 5 == 0) * 1.0
+    table["x1"][np.flatnonzero(np.array(table["kind"]) == "a")[:40]] += 40
+    summary = run(table, label="kind", robust=True, target="a")
+    assert read(tmp_path, "classes")["outliers set aside"].to_list() == pytest.approx(
+        [40, 0, 0], abs=3
+    )
+    assert any(caution.endswith("kept all their rows: c.") for caution in summary["cautions"])
+
+
+def test_the_chance_count_covers_unlabelled_rows_and_gaps_come_last(run, clusters, tmp_path):
+    table = clusters([200, 4000], gap=1)
+    table["kind"] = [k if k == "a" or i % 10 == 0 else None for i, k in enumerate(table["kind"])]
+    table["x2"][::25] = np.nan
+    found = run(table, label="kind")["halo"]
+    assert found["expected_by_chance"] == pytest.approx(found["count"], rel=0.15)
+    used = read(tmp_path / "out", "halo")["features_used"]
+    assert used.is_sorted(descending=True)
+    assert set(used) == {2, 3}
+
+
+def test_a_rival_without_a_covariance_is_named(run, clusters):
+    table = clusters([50, 50])
+    table["x2"][np.array(table["kind"]) == "b"] = 0
+    summary = run(table, label="kind", target="a", features=["x0", "x1", "x2"])
+    assert "expected_by_chance" not in summary["halo"]
+    assert any("cannot weigh rows against “b”" in caution for caution in summary["cautions"])

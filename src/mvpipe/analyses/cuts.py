@@ -79,7 +79,7 @@ def selection(
 ) -> Selection:
     """Curves, cuts and baselines for the `target` class against the rest, from ten folds."""
     goals = [*_goals("purity", purity), *_goals("efficiency", efficiency)]
-    fitting = Fitting.of(X, y, sample_weight, **options)
+    fitting = Fitting.of(X, y, sample_weight, target=target, **options)
     data, recipe, chosen = fitting.data, fitting.recipe, fitting.data.target(target)
     training = fitting.training()
     study = Study.of(recipe, training, chosen)

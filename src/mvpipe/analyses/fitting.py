@@ -1,8 +1,10 @@
 """From a user's arrays and options to the rows, recipe and fits that an analysis starts from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypedDict
 
+from mvpipe.analyses.angles import cut_angles
 from mvpipe.errors import NotEstimableError
 from mvpipe.stats.covariance import Shrinkage
 from mvpipe.stats.dataset import Dataset
@@ -21,6 +23,7 @@ class Settings(TypedDict, total=False):
     shrinkage: Shrinkage
     stepwise: bool
     seed: int
+    angles: Mapping[Any, float] | None
 
 
 class Options(Settings, total=False):
@@ -47,9 +50,13 @@ class Fitting:
         robust: bool = False,
         uncertainties: Any = None,
         seed: int = 0,
+        angles: Mapping[Any, float] | None = None,
+        target: object = None,
         **settings: Any,
     ) -> Self:
         data = Dataset.of(X, y, sample_weight, uncertainties)
+        if angles:
+            data = replace(data, given=cut_angles(data, angles, data.target(target))(data.given))
         recipe = Recipe.of(data.names, data.features, class_moments(data), **settings)
         return cls(data, recipe, robust, seed)
 

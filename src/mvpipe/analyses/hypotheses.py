@@ -40,6 +40,8 @@ def hotelling(X: Any, y: Any = None, *, mean: Any = None, sample_weight: Any = N
     data = Dataset.of(X, y, sample_weight)
     moments, p = class_moments(data), len(data.features)
     if mean is not None:
+        if hasattr(mean, "keys"):
+            mean = [mean.get(name, np.nan) for name in data.features]
         mean = np.array(mean, float, ndmin=1)
         if mean.shape != (p,) or not np.isfinite(mean).all():
             raise MvpipeError(f"mean must be {p} finite numbers, one for each feature.")

@@ -92,10 +92,10 @@ def halo(
         raise MvpipeError(f'rule: there is no rule "{rule}". {suggest(rule, RULES)}')
     if not 0 < level < 1 or replicates < 0:
         raise MvpipeError("level must lie between 0 and 1, and replicates cannot be negative.")
-    fitting = Fitting.of(X, y, sample_weight, **options)
+    fitting = Fitting.of(X, y, sample_weight, target=target, **options)
     data, recipe, chosen = fitting.data, fitting.recipe, fitting.data.target(target)
     training = fitting.training(folded=False)
-    fits = Fits.of(recipe, training.moments(0), None)
+    fits = Fits.of(recipe, training.moments(0), None, columns=training.columns(recipe, 0))
     rules = HaloRules(fits, recipe, chosen, level)
     rules.model(rule)  # refuses a rule that cannot be fitted
 
@@ -112,7 +112,8 @@ def halo(
         measures, own = fits.shells.measure(candidates), rules.place(fits.shells)
         distance, typicality = measures.distance_squared[own], fits.shells.typicality(measures, own)
         if len(fits.shells.kept) > 1:
-            expected = rules.expected_by_chance(data.moments.count, fitting.seed)
+            outside = int((data.given.label != chosen).sum())
+            expected = rules.expected_by_chance(data.moments.count, fitting.seed, outside=outside)
     if replicates and len(candidates) and has_closed_form(recipe, plain=training.plain):
         resampling = Resampling(data.moments.mean, replicates, fitting.seed)
         share = _bootstrap_share(data, rules, rule, resampling, candidates)

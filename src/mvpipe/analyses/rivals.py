@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from mvpipe.analyses.fitting import Fitting, Settings
 from mvpipe.analyses.printing import table
+from mvpipe.errors import MvpipeError
 from mvpipe.stats import compare as comparing
 
 
@@ -32,6 +33,8 @@ def compare(
     **settings: Unpack[Settings],
 ) -> NamedComparison:
     """Held-out recall, precision and AUC of each class, on the same folds of about 5,000 rows."""
+    if unused := settings.keys() & {"robust", "uncertainties"}:
+        raise MvpipeError(f"compare takes the rows as they are, so it has no {unused.pop()}.")
     fitting = Fitting.of(X, y, sample_weight, **settings)
     names = [classifiers] if isinstance(classifiers, str) else classifiers
     sample, totals = fitting.training().sample, fitting.data.moments.weight

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 
-from mvpipe.errors import MvpipeError, listing
+from mvpipe.errors import MvpipeError, NotEstimableError, listing
 from mvpipe.estimators.base import Estimator, per_row, table
 from mvpipe.stats.canonical import Canonical
 from mvpipe.stats.covariance import Shrinkage
@@ -42,6 +42,7 @@ class Classifier(ClassifierMixin, Estimator[Discriminant]):
 
     kind: ClassVar[Kind]
     _as_measured: Moments | None = None  # where `moments_` are trimmed or deconvolved
+    _observed: Moments | None = None  # the same, trimmed but not deconvolved
 
     def __init__(
         self,
@@ -173,16 +174,18 @@ class Classifier(ClassifierMixin, Estimator[Discriminant]):
         """Fit, and return the rows as the model sees them."""
         data = self._read(X, y, sample_weight, uncertainties)
         if self.angles:
-            from mvpipe.estimators.angles import cut_angles  # polars is slow to import
+            from mvpipe.analyses.angles import cut_angles  # polars is slow to import
 
             self._unwrap = cut_angles(data, self.angles, data.target(self.target))
             data = replace(data, given=self._unwrap(data.given))
         if uncertainties is None and not self.robust:
-            self._as_measured = None
+            self._as_measured = self._observed = None
             self._learn(data.moments)
         else:
             self._as_measured = data.moments
-            self._learn(Training.of(data, self.seed, robust=self.robust, folded=False).moments(0))
+            training = Training.of(data, self.seed, robust=self.robust, folded=False)
+            self._observed = training.observed(0)
+            self._learn(training.moments(0))
         if len(self.model_.kept) < len(data.classes):
             left_out = np.delete(data.classes, self.model_.kept)
             message = f"{self.kind.upper()} leaves out {listing(left_out)}: too few rows to fit."
@@ -198,7 +201,8 @@ class Classifier(ClassifierMixin, Estimator[Discriminant]):
         )
 
     def _solve(self) -> Discriminant:
-        return self._recipe().fit(self.kind, self.moments_)
+        recipe = self._recipe()
+        return recipe.fit(self.kind, self.moments_, recipe.columns(self._observed or self.moments_))
 
     def _rows(self, X: Any, uncertainties: Any = None) -> Rows:
         rows = super()._rows(X, uncertainties)
@@ -231,6 +235,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classifier):
     def transform(self, X: Any) -> Floats:
         """Coordinates on the min(K − 1, p) canonical axes; NaN for an incomplete row."""
         model, rows = self.model_, self._rows(X)
+        if not len(model.columns):
+            raise NotEstimableError("Stepwise selection kept no feature, so there are no axes.")
         moments = self.moments_[model.kept].select(model.columns)
         axes = Canonical.of(moments, self._recipe().names(model.columns), self.covariance_)
         return per_row(lambda block: axes.transform(block.select(model.columns).x), rows)

@@ -188,7 +188,6 @@ class Scores:
     held_out: np.ndarray
     errors: np.ndarray  # of held_out, on its scale: the root of the sum of squared weights
     label: str = "Score"
-    cut: float | None = None
 
 
 @house_style()
@@ -208,16 +207,11 @@ def score_distributions(panels: Sequence[Scores], palette: Palette) -> Plot:
             x, y, error = middles[used], held_out[row, used], errors[row, used]
             ax.vlines(x, y - error, y + error, color=styles[row].colour, linewidth=0.7, zorder=3)
             ax.plot(x, y, **marks(styles[row], 3, zorder=3))
-        if scores.cut is not None:
-            ax.axvline(scores.cut, color=INK, linewidth=0.8, linestyle="--")
-        cut = [] if scores.cut is None else [scores.cut]
-        numeric(ax, "x", span([*scores.edges, *cut], 0.02), scores.label)
+        numeric(ax, "x", span(scores.edges.tolist(), 0.02), scores.label)
         reach = np.array([training, held_out, held_out + errors])
         _heights(ax, reach, _SHARE if i % sheet.columns == 0 else "")
     keys = []
     for style in styles:
         keys.append(line_key(replace(style, name=f"{style.name}, training"), lw=6, alpha=0.4))
         keys.append(marker_key(replace(style, name=f"{style.name}, held out"), size=4))
-    if any(scores.cut is not None for scores in panels):
-        keys.append(line_key(Style("cut", INK, dashes="--"), linewidth=0.8))
     return sheet.finish(keys)

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from mvpipe.catalog.manifest import Manifest
+from mvpipe.errors import listing
 from mvpipe.stages.chapter import Page
 from mvpipe.stages.phrases import count, number
 from mvpipe.stats.study import Study
@@ -17,7 +18,7 @@ FATES = {
 }
 
 
-def account(page: Page, catalog: Manifest, study: Study) -> None:
+def account(page: Page, catalog: Manifest, study: Study, *, robust: bool) -> None:
     rows, features, classes = catalog.rows, catalog.features, catalog.classes
     page.summary.update(
         rows=asdict(rows),
@@ -51,6 +52,13 @@ def account(page: Page, catalog: Manifest, study: Study) -> None:
             "effective size": study.moments.effective_size,
         }
         page.summary["effective_sizes"] = study.moments.effective_size
+    if robust:
+        sizes["outliers set aside"] = catalog.counts - study.observed.count.astype(int)
+    if study.unfenced:
+        page.distrust(
+            "The robust fit could not judge outliers in classes that are too small or too flat, "
+            f"and kept all their rows: {listing(classes[k] for k in study.unfenced)}."
+        )
     columns = by_class | sizes | {"prior": study.recipe.priors}
     page.table(
         "classes",

@@ -71,9 +71,9 @@ class Page:
         percent: Iterable[str] = (),
         plain: Iterable[str] = (),
         precise: Iterable[str] = (),
+        p_values: Iterable[str] = ("p", "p of kurtosis"),
     ) -> None:
-        """Columns headed "p" or "p of ..." hold p-values."""
-        formats = {heading: "p" for heading in header if heading.partition(" of ")[0] == "p"}
+        formats = dict.fromkeys(p_values, "p")
         formats |= dict.fromkeys(percent, "percent") | dict.fromkeys(plain, "plain")
         formats |= dict.fromkeys(precise, PRECISE)
         self._add(Table(name, caption, list(header), _cells(rows), formats))

@@ -46,7 +46,10 @@ def describe(
             return
         Model.of(kind, made.fits, show.catalog).save(model)
         if left_out := [name for k, name in enumerate(show.classes) if k not in fitted.kept]:
-            page.note(f"{kind.upper()} leaves out classes with too few rows: {listing(left_out)}.")
+            page.note(
+                f"{kind.upper()} leaves out classes with too few rows: {listing(left_out)}. The "
+                "findings count their rows as its errors; its own tables pass over them."
+            )
             page.distrust(page.chapter.notes[-1])
         if made.recipe.stepwise and (kind == "lda" or "lda" not in made.fits.models):
             _stepwise(page, show, made)
@@ -101,7 +104,7 @@ def _functions(page: Page, show: Display, kind: Kind, model: Discriminant) -> No
 
 
 def _stepwise(page: Page, show: Display, study: Study) -> None:
-    steps, chosen = select_stepwise(study.moments).history, show.names(study.fits.columns)
+    steps, chosen = select_stepwise(study.observed).history, show.names(study.fits.columns)
     page.summary["stepwise"] = {"selected": chosen}
     page.say(
         f"Stepwise selection kept {len(chosen)} of {len(show.features)} features for all models."
@@ -166,7 +169,8 @@ def _canonical(page: Page, show: Display, study: Study, model: Discriminant) -> 
         "The rows on the canonical axes, with the class centres marked. Shading shows the class "
         "that LDA gives to each place"
         + " in the plane of the first two axes" * (len(names) > 2)
-        + f", so a row on another class's ground is misclassified.{show.sampling}",
+        + ", so a row on another class's ground is misclassified" * (len(names) < 3 and study.plain)
+        + f".{show.sampling}",
         figures.scatter_panels([panel], show.palette),
     )
 

@@ -74,7 +74,7 @@ def describe(
             }
             _figures(page, catalog, made, findings.assessment, records)
             _class_table(page, records, METHODS[verdicts.best_method(made)])
-            _overall_table(page, records)
+            _overall_table(page, records, theory=made.closed_form)
             verdicts.conclude(page, catalog, made, findings.assessment)
         _suspects(page, catalog, made, findings.suspicion)
 
@@ -196,7 +196,8 @@ def _class_table(page: Page, records: dict[Kind, Record], leading: str) -> None:
     )
 
 
-def _overall_table(page: Page, records: dict[Kind, Record]) -> None:
+def _overall_table(page: Page, records: dict[Kind, Record], *, theory: bool) -> None:
+    """`theory` needs the distance between the classes as measured, unshrunk and unselected."""
     rows: list[list[object]] = []
     for kind, record in records.items():
         name, model = kind.upper(), record.model
@@ -205,7 +206,7 @@ def _overall_table(page: Page, records: dict[Kind, Record]) -> None:
             value = blended.error_632plus if blended else rates.overall
             low, high = rates.overall_bounds()
             rows.append([name, method, value, min(low, value), max(high, value)])
-        if kind == "lda" and len(model.kept) == 2:
+        if kind == "lda" and len(model.kept) == 2 and theory:
             rows.append([name, "normal theory", _normal_theory(page, record), None, None])
         guessing = guessing_risk(model.priors, model.costs)
         rows.append([name, "always guessing one class", guessing, None, None])
@@ -213,8 +214,8 @@ def _overall_table(page: Page, records: dict[Kind, Record]) -> None:
     measure = "mean cost" if costly else "error"
     page.table(
         "overall_errors",
-        f"The {measure} over all classes, mixed as the priors say. A model is of use only as far "
-        "as it beats guessing.",
+        f"The {measure} over the classes that each model has, mixed as the priors say. A model is "
+        "of use only as far as it beats guessing.",
         ["model", "method", measure, *LIMITS],
         rows,
         percent=[] if costly else [measure, *LIMITS],
@@ -238,7 +239,7 @@ def _normal_theory(page: Page, lda: Record) -> float:
 
 def _suspects(page: Page, catalog: Manifest, study: Study, suspicion: Suspicion) -> None:
     if not (study.fits.models or study.fits.shells):
-        page.note("No row can be judged an outlier, as no class has a regular covariance.")
+        page.note("No row can be judged an outlier, as no class has a normal fit to judge by.")
         return
     classes, (mislabelled, atypical) = catalog.classes, suspicion.counts
     page.summary["suspects"] = {"mislabelled": mislabelled, "atypical": atypical}

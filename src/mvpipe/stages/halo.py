@@ -1,7 +1,7 @@
 """The chapter on the halo, and halo.csv."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,12 @@ import polars as pl
 
 from mvpipe import figures
 from mvpipe.catalog.parts import scan_part
-from mvpipe.errors import NotEstimableError
+from mvpipe.errors import NotEstimableError, listing
 from mvpipe.stages import store
 from mvpipe.stages.chapter import Page, writing
 from mvpipe.stages.display import Display
 from mvpipe.stages.halo_search import CANDIDATE, MEMBER, OTHER, Find, check_columns
-from mvpipe.stages.phrases import count, level, percent
+from mvpipe.stages.phrases import count, level, percent, quoted
 from mvpipe.stages.tables import write_frames
 from mvpipe.stats.halo import RULES, HaloRules, Rule
 from mvpipe.stats.pca import Components
@@ -44,8 +44,9 @@ def describe(
     rules = HaloRules(made.fits, made.recipe, catalog.target, halo["level"])
     found: Find = store.gather(finds)
     rows = pl.concat([scan_part(path) for path in candidates])
-    distance = pl.nth(len({catalog.id, *show.features}))
-    write_frames(_nearest_first(rows, distance), table)
+    runs = _nearest_first(rows, len({catalog.id, *show.features}))
+    nearest = next(runs)
+    write_frames(chain([nearest], runs), table)
     with writing(chapter, "halo", f"The halo of {target}", formats) as page:
         page.summary["halo"] = {"rule": rule, "count": None}
         if not found.outside:
@@ -59,27 +60,35 @@ def describe(
             return
         _count(page, show, rules, rule, found, rows.select(pl.nth(-1)).collect().to_series())
         if found.picked[rule]:
-            _list(page, show, rows.sort(distance, maintain_order=True).head(LISTED).collect())
+            _list(page, show, nearest.head(LISTED))
             _portray(page, show, found.portrait.rows)
             _check(page, show, found.portrait.rows)
 
 
-def _nearest_first(rows: pl.LazyFrame, distance: pl.Expr) -> Iterator[pl.DataFrame]:
-    distances = rows.select(distance).collect().to_series().sort()
+def _nearest_first(rows: pl.LazyFrame, own: int) -> Iterator[pl.DataFrame]:
+    """One or more runs. Complete rows come first, as a distance in fewer features is shorter."""
+    if not rows.select(pl.len()).collect().item():
+        yield rows.collect()
+        return
+    distance, used = pl.nth(own), pl.nth(own + 2)
     run = max(SORTED_CELLS // len(rows.collect_schema()), 1)
-    edges = [-np.inf, *distances[run::run], np.inf]
-    for low, high in pairwise(edges):
-        inside = distance.is_between(low, high, closed="left")
-        yield rows.filter(inside).collect().sort(distance, maintain_order=True)
+    for features in rows.select(used.unique().sort(descending=True)).collect().to_series():
+        alike = rows.filter(used == features)
+        distances = alike.select(distance).collect().to_series().sort()
+        for low, high in pairwise([*distances[::run].unique().sort(), np.inf]):
+            inside = distance.is_between(low, high, closed="left")
+            yield alike.filter(inside).collect().sort(distance, maintain_order=True)
 
 
 def _count(
     page: Page, show: Display, rules: HaloRules, rule: Rule, found: Find, shares: pl.Series
 ) -> None:
     target, picked = show.target, found.picked[rule]
+    shells = rules.fits.shells
+    rivals = [k for k in (shells.kept if shells else ()) if k != rules.target]
     meanings = {
         "shell": f"lie within the {level(rules.level)} shell of {target}"
-        + ", where it is denser than any other class" * (len(show.classes) > 1),
+        + ", where it is denser than any other class" * bool(rivals),
         "lda": f"are given to {target} by LDA",
         "qda": f"are given to {target} by QDA",
         "nearer": f"have {target} as the nearest centre, under the pooled covariance",
@@ -91,14 +100,21 @@ def _count(
     )
     if not picked:
         text = f"The halo is empty: none of the {found.outside:,} other rows {meanings[rule]}."
-    if rule == "shell" and len(show.classes) > 1:
-        chance = rules.expected_by_chance(np.array(show.catalog.counts), show.population.seed)
+    absent = [quoted(c) for k, c in enumerate(show.classes) if k not in (rules.target, *rivals)]
+    if rule == "shell" and absent:
+        page.distrust(
+            f"The halo's shell rule cannot weigh rows against {listing(absent)}, for want of a "
+            "regular covariance, so it may take in rows that belong there."
+        )
+    if rule == "shell" and rivals:
+        counts = np.array(show.catalog.counts)
+        chance = rules.expected_by_chance(counts, show.population.seed, outside=found.outside)
         fields["expected_by_chance"] = chance
         text += (
             f" The other classes' fits would put {chance:,.{int(chance < 10)}f} there by chance."
         )
-        if show.catalog.features.uncertainties:
-            text += " That counts exact measurements; error bars widen the shell and let in more."
+        if show.catalog.features.uncertainties or show.catalog.rows.incomplete:
+            text += " That is for exact, complete rows; error bars and gaps let in more."
         if picked and chance > picked / 2:
             page.distrust(
                 "The other classes' own tails can account for most of the halo, so being in it is "
@@ -141,6 +157,7 @@ def _list(page: Page, show: Display, nearest: pl.DataFrame) -> None:
     own = len({show.catalog.id, *show.features})
     typicality = f"typicality_{show.classes[show.catalog.target]}"
     names = [*nearest.columns[: min(own, 7)], *nearest.columns[own : own + 2]]
+    names += nearest.columns[own + 2 : own + 3] * bool(show.catalog.rows.incomplete)
     names += [name for name in (typicality, nearest.columns[-1]) if name in nearest.columns[own:]]
     page.table(
         "halo_nearest",
@@ -150,6 +167,7 @@ def _list(page: Page, show: Display, nearest: pl.DataFrame) -> None:
         zip(*(nearest[name] for name in names), strict=True),
         percent=[names[-1]],
         plain=[show.catalog.id],
+        p_values=[],
     )
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from mvpipe.catalog import ingest
 from mvpipe.config import Analysis
-from mvpipe.report import guard_frame
 from mvpipe.stages import store
 from mvpipe.stages.job import Job
+from mvpipe.stages.tables import write_frames
 
 
 def plan(*, job: Job, plan: Path, outline: Path, **settings: Any) -> None:
@@ -39,7 +39,4 @@ def gather(
 
 
 def quarantine(*, plan: Path, tallies: list[Path], table: Path) -> None:
-    frames = ingest.invalid_rows(store.load(plan), list(map(store.load, tallies)))
-    with table.open("wb") as file:
-        for number, frame in enumerate(frames):
-            guard_frame(frame).write_csv(file, include_header=number == 0)
+    write_frames(ingest.invalid_rows(store.load(plan), list(map(store.load, tallies))), table)

@@ -6,8 +6,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from mvpipe import figures
+from mvpipe.catalog.features import Features
 from mvpipe.catalog.names import resolve
 from mvpipe.errors import listing
 from mvpipe.stages import store
@@ -108,7 +110,8 @@ def _null_mean(page: Page, show: Display, null_mean: dict[str, float]) -> None:
     values = {resolve(name, show.features, "null_mean"): value for name, value in null_mean.items()}
     columns = np.flatnonzero(np.isin(show.features, list(values)))
     names, rows = show.names(columns), []
-    mean = np.array([values[name] for name in names])
+    point = pl.DataFrame({name: [float(values.get(name, 0))] for name in show.features})
+    mean = Features(show.features, angles=show.catalog.features.angles).values(point)[0, columns]
     for k, name in enumerate(show.classes):
         with page.unless_not_estimable(f"The one-sample test of {quoted(name)}"):
             test = significance.one_sample(show.moments[k].select(columns), mean, names)
@@ -214,7 +217,7 @@ def _means(page: Page, show: Display) -> None:
         ["test", "statistic", *F_COLUMNS],
         ([name, *_cells(test)] for name, test in named.items()),
     )
-    distances = significance.centre_distances(moments, features)
+    distances = significance.centre_distances(moments.effective(), features)
     page.table(
         "class_pairs",
         "Each pair of classes: the squared distance between their centres under the pooled "

@@ -47,7 +47,8 @@ def methods(
     }
     if catalog.weight:
         conventions["Weights"] = (
-            "Σw stands for n, and Σw − Σw²/Σw for n − 1; tests use the effective size (Σw)²/Σw²"
+            "Σw stands for n, and Σw − Σw²/Σw for n − 1; tests count and pool each class by its "
+            "effective size (Σw)²/Σw²"
         )
     page.table("conventions", "The conventions used.", ["topic", "rule"], conventions.items())
 

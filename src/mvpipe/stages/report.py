@@ -32,7 +32,7 @@ def write(
         Page(chapter, Chapter(title.lower(), title), ())
         for title in ("Catalog", "Methods", "Provenance")
     )
-    accounts.account(first, catalog, made)
+    accounts.account(first, catalog, made, robust=settings["robust"])
     book: list[Chapter] = [first.chapter, *(store.load(folder / FILE) for folder in chapters)]
 
     fields: dict[str, Any] = {"format": FORMAT}

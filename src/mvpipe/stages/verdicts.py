@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from mvpipe.catalog.manifest import Manifest
 from mvpipe.errors import NotEstimableError
 from mvpipe.stages.chapter import Page
@@ -28,7 +30,10 @@ def conclude(page: Page, catalog: Manifest, study: Study, assessment: Assessment
     page.summary["best"] = best
 
     for kind in (best, *others):
-        page.find(f"{kind.upper()} {_catch(catalog, confusions[kind])}.")
+        # The rows of a class that the model leaves out are in no fit, so its own verdict is fair.
+        left_out = np.setdiff1d(np.arange(len(recipe.classes)), study.fits.models[kind].kept)
+        strays = assessment.confusions[kind, "apparent"].matrix[left_out, catalog.target].sum()
+        page.find(f"{kind.upper()} {_catch(catalog, confusions[kind], strays)}.")
     rivals = "".join(f"{amount(rates[other].overall)} for {other.upper()} and " for other in others)
     lead = (
         ""
@@ -51,10 +56,10 @@ def conclude(page: Page, catalog: Manifest, study: Study, assessment: Assessment
         _recommend_qda(page, study)
 
 
-def _catch(catalog: Manifest, confusion: Confusion) -> str:
+def _catch(catalog: Manifest, confusion: Confusion, strays: float) -> str:
     target = catalog.target
     found, rows = confusion.matrix[target, target], catalog.counts[target]
-    false = confusion.matrix[:, target].sum() - found
+    false = confusion.matrix[:, target].sum() - found + strays
     share = percent(confusion.shares[target, target]) + " by weight" * bool(catalog.weight)
     whole = f"of the {count(rows)} of {quoted(catalog.classes[target])}"
     catch = f"{found:,.0f} {whole} ({share})" if found else f"none {whole}"
@@ -80,7 +85,7 @@ def _recommend_qda(page: Page, study: Study) -> None:
     with suppress(NotEstimableError):
         classes = [recipe.classes[k] for k in qda.kept]
         test = box_m(
-            study.moments[qda.kept].select(qda.columns), classes, recipe.names(qda.columns)
+            study.observed[qda.kept].select(qda.columns), classes, recipe.names(qda.columns)
         )
         if test.p < 0.01:
             page.distrust(

@@ -89,6 +89,8 @@ def first_largest(values: Floats) -> Ints:
 
 def prior_vector(priors: Priors, classes: Sequence[str], weights: Floats) -> Floats:
     """Priors that sum to 1, from a name, a mapping of class to prior, or a list in class order."""
+    if hasattr(priors, "to_dict"):  # a pandas Series, which goes by its labels
+        priors = priors.to_dict()  # type: ignore[union-attr]
     if priors is None or isinstance(priors, str):
         if priors not in (None, "proportional", "equal"):
             raise MvpipeError(f'priors: "{priors}" is neither "proportional" nor "equal".')
@@ -120,9 +122,13 @@ def cost_matrix(costs: Costs, classes: Sequence[str]) -> Floats | None:
     if costs is None:
         return None
     plain = 1 - np.eye(len(classes))
+    if hasattr(costs, "loc"):  # a pandas frame, which goes by its labels
+        costs = costs.to_dict("index")  # type: ignore[union-attr]
     if isinstance(costs, Mapping):
         matrix = plain.copy()
         for true, losses in costs.items():
+            if not isinstance(losses, Mapping):
+                raise MvpipeError("costs: give true class -> chosen class -> loss.")
             for chosen, loss in losses.items():
                 cell = _class_index(true, classes, "costs"), _class_index(chosen, classes, "costs")
                 matrix[cell] = loss

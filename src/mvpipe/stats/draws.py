@@ -89,4 +89,6 @@ def _hash(counter: Ints, seed: int, stream: int) -> NDArray[np.uint64]:
 
 @lru_cache(maxsize=16)
 def _key(seed: int, stream: int) -> np.uint64:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise MvpipeError(f"seed must be a whole number, 0 or more, and not {seed!r}.")
     return np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64)[0]

@@ -41,6 +41,8 @@ class HaloRules:
         """The fit that a rule rests on, or the reason that there is none."""
         kind: Kind = "qda" if rule == "qda" else "lda"
         model = self.fits.shells if rule == "shell" else self.fits.models.get(kind)
+        if not len(self.fits.columns):
+            raise NotEstimableError("Stepwise selection found no feature to judge rows by.")
         if model is None and rule != "shell":
             raise NotEstimableError(
                 f"The rule {rule} needs {kind.upper()}. {self.fits.reasons[kind]}"
@@ -81,8 +83,13 @@ class HaloRules:
             chosen &= measures.distance_squared[own] < radii.take(used)
         return chosen
 
-    def expected_by_chance(self, counts: Floats, seed: int, draws: int = 2**16) -> float:
+    def expected_by_chance(
+        self, counts: Floats, seed: int, draws: int = 2**16, *, outside: int | None = None
+    ) -> float:
         """How many rows the other classes' normals put into the shell halo, given their `counts`.
+
+        If the halo is sought among more rows than those (`outside`), the rest are taken to be
+        like them.
 
         This is importance sampling from the target's normal, widened to reach the edge of the
         shell. Where the rule passes no other class is denser, which keeps the weights bounded.
@@ -100,7 +107,8 @@ class HaloRules:
         inside = (first_largest(density) == own) & (distance < radius)
         proposal = density[own] + 0.5 * (distance * (1 - 1 / widen) - p * np.log(widen))
         shares = np.exp((density - proposal)[:, inside]).sum(axis=1) / draws
-        return float(np.delete(shares * counts[shells.kept], own).sum())
+        scale = 1 if outside is None else outside / np.delete(counts, self.target).sum()
+        return float(np.delete(shares * counts[shells.kept], own).sum() * scale)
 
     def jury(self, rule: Rule, replicates: Moments) -> "Jury":
         """The rule as refitted in these (R, K) bootstrap replicates."""

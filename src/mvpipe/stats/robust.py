@@ -110,12 +110,12 @@ def _core(rows: Rows, seed: int) -> Flags | None:
     This is FastMCD (Rousseeuw and Van Driessen 1999) with all starts concentrated at once, since
     each class needs one for every fold and scikit-learn's takes ten times as long.
     """
-    p = rows.x.shape[1]
     z = rows.x - np.median(rows.x, axis=0).astype(float)
     spread = np.quantile(np.abs(z), 0.75, axis=0)
-    if not spread.all():
+    # A feature that most rows share, such as a flag, would draw the core onto its one value.
+    if not (p := int(np.count_nonzero(spread))):
         return None
-    z = (z / spread).clip(-1e4, 1e4)
+    z = (z[:, spread > 0] / spread[spread > 0]).clip(-1e4, 1e4)
     few = z[lots(rows, seed).argsort()[: max(300, 10 * p)]]
     support = max(0.75, (len(few) + p + 1) / (2 * len(few)))
 

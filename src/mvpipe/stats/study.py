@@ -112,6 +112,8 @@ class Study:
 
     mix: for each class, the factor on its weights that makes them sum to its prior.
     selectors: those of "fisher", "lda" and "qda" that can score held-out rows of the target.
+    observed: `moments` before measurement errors were taken out.
+    unfenced: the classes whose outliers a robust fit could not judge.
     """
 
     recipe: Recipe
@@ -123,6 +125,8 @@ class Study:
     plain: bool
     mix: Floats
     selectors: tuple[str, ...]
+    observed: Moments
+    unfenced: tuple[int, ...]
 
     @classmethod
     def of(
@@ -130,7 +134,8 @@ class Study:
     ) -> Self:
         def fit(index: int) -> tuple[Moments | None, Fits]:
             moments = training.moments(index)
-            return None if index else moments, Fits.of(recipe, moments, target, kinds)
+            fits = Fits.of(recipe, moments, target, kinds, training.columns(recipe, index))
+            return None if index else moments, fits
 
         (moments, fits), *others = each(fit, range(len(TRAINING)))
         assert moments is not None
@@ -143,7 +148,9 @@ class Study:
             tested = {name for refit in testing for name in refit.selectors(target)}
             selectors = tuple(name for name in fits.selectors(target) if name in tested)
         seed, plain = training.seed, training.plain
-        return cls(recipe, moments, fits, refits, target, seed, plain, mix, selectors)
+        fences = training.trimming.fences[0].by_class if training.trimming else ()
+        seen = training.observed(0), tuple(k for k, fence in enumerate(fences) if fence is None)
+        return cls(recipe, moments, fits, refits, target, seed, plain, mix, selectors, *seen)
 
     @property
     def closed_form(self) -> bool:

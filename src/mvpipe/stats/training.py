@@ -103,17 +103,27 @@ class Training:
         """Whether fits are made from the moments of the rows as they are."""
         return self.trimming is None and self.sample.noise is None
 
-    def moments(self, index: int) -> Moments:
-        """The moments to fit for one row of `TRAINING`."""
+    def observed(self, index: int) -> Moments:
+        """For one row of `TRAINING`, the moments of the rows as measured, less any outliers.
+
+        Tests and stepwise selection need these: the errors are part of the noise in the means.
+        """
         if self.trimming is None or self.trimmed is None:
-            fences, moments = None, self.by_fold[TRAINING[index]].total()
-        else:
-            fences = self.trimming.fences[index]
-            moments = fences.restore(self.trimmed[index])
+            return self.by_fold[TRAINING[index]].total()
+        return self.trimming.fences[index].restore(self.trimmed[index])
+
+    def moments(self, index: int) -> Moments:
+        """The moments to fit: those observed, with the measurement errors taken out."""
         if self.sample.noise is None:
-            return moments
+            return self.observed(index)
         rows = self.sample.where(TRAINING[index][folds(self.sample, self.seed)])
-        return deconvolve_classes(moments, rows.where(fences.hold(rows)) if fences else rows)
+        if self.trimming:
+            rows = rows.where(self.trimming.fences[index].hold(rows))
+        return deconvolve_classes(self.observed(index), rows)
+
+    def columns(self, recipe: Recipe, index: int) -> Ints | None:
+        """The features that the recipe selects; None if it takes them all."""
+        return recipe.columns(self.observed(index)) if recipe.stepwise else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,9 +138,14 @@ class Fits:
 
     @classmethod
     def of(
-        cls, recipe: Recipe, moments: Moments, target: int | None, kinds: tuple[Kind, ...] = KINDS
+        cls,
+        recipe: Recipe,
+        moments: Moments,
+        target: int | None,
+        kinds: tuple[Kind, ...] = KINDS,
+        columns: Ints | None = None,
     ) -> Self:
-        columns = recipe.columns(moments)
+        columns = recipe.columns(moments) if columns is None else columns
         reasons: dict[str, str] = {}
 
         def attempt(name: str, fit: Callable[..., Fit], *arguments: object) -> Fit | None:
