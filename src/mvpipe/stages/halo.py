@@ -58,7 +58,8 @@ def describe(
             page.note(f"There is no halo. {error}")
             page.distrust(page.chapter.notes[-1])
             return
-        _count(page, show, rules, rule, found, rows.select(pl.nth(-1)).collect().to_series())
+        stable = rows.select((pl.nth(-1) >= 0.9).sum()).collect().item()
+        _count(page, show, rules, rule, found, stable)
         if found.picked[rule]:
             _list(page, show, nearest.head(LISTED))
             _portray(page, show, found.portrait.rows)
@@ -72,16 +73,18 @@ def _nearest_first(rows: pl.LazyFrame, own: int) -> Iterator[pl.DataFrame]:
         return
     distance, used = pl.nth(own), pl.nth(own + 2)
     run = max(SORTED_CELLS // len(rows.collect_schema()), 1)
+    step = max(run // 1000, 1)
     for features in rows.select(used.unique().sort(descending=True)).collect().to_series():
         alike = rows.filter(used == features)
-        distances = alike.select(distance).collect().to_series().sort()
-        for low, high in pairwise([*distances[::run].unique().sort(), np.inf]):
+        some = alike.select(distance).gather_every(step).collect().to_series().sort()
+        edges = some[run // step :: run // step].unique().sort()
+        for low, high in pairwise([-np.inf, *edges.filter(edges > some[0]), np.inf]):
             inside = distance.is_between(low, high, closed="left")
             yield alike.filter(inside).collect().sort(distance, maintain_order=True)
 
 
 def _count(
-    page: Page, show: Display, rules: HaloRules, rule: Rule, found: Find, shares: pl.Series
+    page: Page, show: Display, rules: HaloRules, rule: Rule, found: Find, stable: int
 ) -> None:
     target, picked = show.target, found.picked[rule]
     shells = rules.fits.shells
@@ -120,8 +123,8 @@ def _count(
                 "The other classes' own tails can account for most of the halo, so being in it is "
                 f"weak evidence that a row belongs to {target}."
             )
-    if picked and not shares.has_nulls():
-        fields["stable"] = stable = int((shares >= 0.9).sum())
+    if picked and found.refitted[0]:
+        fields["stable"] = stable
         text += (
             f" At least 90% of {found.refitted[0]} bootstrap refits keep {stable:,} of its rows."
         )
