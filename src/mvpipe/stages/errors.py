@@ -12,7 +12,7 @@ from mvpipe.stages import store, verdicts
 from mvpipe.stages.bootstrap import Tally
 from mvpipe.stages.chapter import Page, writing
 from mvpipe.stages.display import palette
-from mvpipe.stages.phrases import level, percent, quoted
+from mvpipe.stages.phrases import count, level, percent, quoted
 from mvpipe.stages.scoring import LISTED, Findings, Suspicion
 from mvpipe.stats import suspects
 from mvpipe.stats.bootstrap import BootstrapRates
@@ -251,8 +251,8 @@ def _suspects(page: Page, catalog: Manifest, study: Study, suspicion: Suspicion)
     )
     if study.fits.models:
         page.say(
-            f"{outliers} In {mislabelled.sum():,} its own class has a posterior under "
-            f"{level(suspects.MISLABELLED_POSTERIOR)}, so its label may be wrong."
+            f"{outliers} A posterior under {level(suspects.MISLABELLED_POSTERIOR)} for a row's own "
+            f"class, which suggests a wrong label, occurs in {count(mislabelled.sum())}."
         )
     else:
         page.say(outliers)

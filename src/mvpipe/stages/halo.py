@@ -159,7 +159,7 @@ def _count(
 def _list(page: Page, show: Display, nearest: pl.DataFrame) -> None:
     own = len({show.catalog.id, *show.features})
     typicality = f"typicality_{show.classes[show.catalog.target]}"
-    names = [*nearest.columns[: min(own, 7)], *nearest.columns[own : own + 2]]
+    names = [*nearest.columns[: min(own, 5)], *nearest.columns[own : own + 2]]
     names += nearest.columns[own + 2 : own + 3] * bool(show.catalog.rows.incomplete)
     names += [name for name in (typicality, nearest.columns[-1]) if name in nearest.columns[own:]]
     page.table(

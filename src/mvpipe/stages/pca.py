@@ -44,7 +44,7 @@ def describe(
             "pca_variances",
             "The variance along each component.",
             ["component", "variance", "share", "running total"],
-            zip(names, components.variances, shares, shares.cumsum(), strict=True),
+            zip(names, components.variances, shares, shares.cumsum().round(12), strict=True),
             percent=["share", "running total"],
         )
         caption = "Loadings: the part of each feature in each component."

@@ -161,7 +161,7 @@ def _edges(counts: ScoreCounts, rows: float) -> Floats:
         for share in (curve.efficiency, curve.rest_efficiency)
     ]
     start, stop = min(middles, key=np.ptp)
-    reach = 8 * (stop - start) + 20
+    reach = 3 * (stop - start) + 5
     bins = int(np.clip(2 * np.sqrt(rows), 15, 50))
     return np.linspace(max(low, start - reach), min(high, stop + reach), bins + 1)
 
