@@ -183,3 +183,19 @@ def test_a_rival_without_a_covariance_is_named(run, clusters):
     summary = run(table, label="kind", target="a", features=["x0", "x1", "x2"])
     assert "expected_by_chance" not in summary["halo"]
     assert any("cannot weigh rows against “b”" in caution for caution in summary["cautions"])
+
+
+def test_correlated_errors_in_gaias_columns_are_taken_out(run):
+    random = np.random.default_rng(5)
+    rho, sigma = random.uniform(0.5, 0.9, 3000), random.uniform(0.5, 2, (2, 3000))
+    first, second = random.normal(size=(2, 3000))
+    noise = sigma * [first, rho * first + np.sqrt(1 - rho**2) * second]
+    pmra, pmdec = random.normal(size=(2, 3000)) + noise + 20 * (np.arange(3000) % 2)
+    table = {"pmra": pmra, "pmdec": pmdec, "pmra_error": sigma[0], "pmdec_error": sigma[1]}
+    summary = run(
+        table | {"pmra_pmdec_corr": rho, "kind": np.arange(3000) % 2},
+        label="kind",
+        uncertainties={"pmra": "pmra_error", "pmdec": "pmdec_error"},
+        correlations=[["pmra", "pmdec", "pmra_pmdec_corr"]],
+    )
+    np.testing.assert_allclose(summary["qda"]["quadratic"], [-0.5 * np.eye(2)] * 2, atol=0.1)
