@@ -264,7 +264,7 @@ def test_vizier_tables(load):
         ("x,y\n" + "1" * 2**21, "line of more than"),
         ("1," * 10_001, "limit is 10,000"),
         ("name x y\nHD 1 2.5 3.5\nHD 2 3.5 4.5\n", "line 1: this has 3 names"),
-        (gzip.compress(b"x,y\n1,2\n")[:-9], "cut short"),
+        (gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "cut short"),
         (VIZIER, r"1 \(J/1/a\), 2 \(J/1/b\)"),
     ],
     ids=lambda value: str(value)[:20],
