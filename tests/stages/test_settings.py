@@ -6,6 +6,7 @@ import pytest
 from in_process import analyse
 from scipy import stats
 
+import mvpipe
 from mvpipe.errors import MvpipeError
 from mvpipe.stages import halo
 from mvpipe.stats import bootstrap
@@ -199,3 +200,17 @@ def test_correlated_errors_in_gaias_columns_are_taken_out(run):
         correlations=[["pmra", "pmdec", "pmra_pmdec_corr"]],
     )
     np.testing.assert_allclose(summary["qda"]["quadratic"], [-0.5 * np.eye(2)] * 2, atol=0.1)
+
+
+def test_the_library_lists_the_halo_as_a_run_does(tmp_path):
+    random = np.random.default_rng(0)
+    x = np.vstack([random.normal(size=(60, 3)), 4 * random.normal(size=(600, 3))])
+    x[::7, 1] = np.nan
+    table = pl.DataFrame(x, list("abc")).with_columns(y=pl.Series(["Signal"] * 60 + ["rest"] * 600))
+    table.write_parquet(tmp_path / "t.parquet")
+    analyse(tmp_path, catalog=str(tmp_path / "t.parquet"), label="y")
+    listed, found = pl.read_csv(tmp_path / "halo.csv"), mvpipe.halo(x, table["y"])
+    assert set(listed["features_used"]) == {2, 3}
+    assert listed["row"].to_list() == (found.rows + 1).tolist()
+    assert listed["bootstrap_share"].to_list() == pytest.approx(found.share)
+    assert listed["distance_squared"].to_list() == pytest.approx(found.distance_squared)

@@ -12,7 +12,6 @@ from mvpipe.analyses.printing import leading
 from mvpipe.errors import MvpipeError, NotEstimableError, listing, suggest
 from mvpipe.stats import suspects as judging
 from mvpipe.stats.bootstrap import Resampling
-from mvpipe.stats.dataset import Dataset
 from mvpipe.stats.halo import RULES, HaloRules, Rule
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 from mvpipe.stats.scores import Scores
@@ -22,9 +21,11 @@ from mvpipe.stats.training import Fits
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Halo:
-    """Arrays run over the candidates, nearest first; `rows` are their places in X, from 0.
+    """Arrays run over the candidates: nearest first, and incomplete rows last.
 
-    distance_squared, typicality: under the target's own normal; NaN where it has none.
+    rows: their places in X, from 0.
+    distance_squared: from the target, under its own normal or, if it has none, a discriminant's.
+    typicality: under the target's own normal; NaN if it has none.
     share: of the bootstrap replicates that keep each; NaN where there is no bootstrap.
     counts: how many rows each rule picks, for those that could be fitted.
     expected_by_chance: the rows that the other classes' normals put into the shell halo.
@@ -106,18 +107,24 @@ def halo(
 
     found = data.summarise(search)
     candidates = data.given[np.concatenate(found[rule])]
-    distance, typicality, share = np.full((3, len(candidates)), np.nan)
+    scores = Scores.of(fits.models, fits.shells, candidates)
+    distance = rules.distance_squared(scores)
+    typicality, share = np.full((2, len(candidates)), np.nan)
     expected = None
-    if fits.shells and "shell" in found:
-        measures, own = fits.shells.measure(candidates), rules.place(fits.shells)
-        distance, typicality = measures.distance_squared[own], fits.shells.typicality(measures, own)
+    if fits.shells and scores.shell_measures and "shell" in found:
+        typicality = fits.shells.typicality(scores.shell_measures, rules.place(fits.shells))
         if len(fits.shells.kept) > 1:
             outside = int((data.given.label != chosen).sum())
             expected = rules.expected_by_chance(data.moments.count, fitting.seed, outside=outside)
     if replicates and len(candidates) and has_closed_form(recipe, plain=training.plain):
-        resampling = Resampling(data.moments.mean, replicates, fitting.seed)
-        share = _bootstrap_share(data, rules, rule, resampling, candidates)
-    order = np.lexsort([distance, -typicality])
+        plan = Resampling(data.moments.mean, replicates, fitting.seed)
+        chunks = (
+            plan.moments(data.summarise(partial(plan.sums, chunk=chunk), plan.block_rows))
+            for chunk in plan.chunks()
+        )
+        shares = rules.poll(rule, chunks, partial(candidates.blocks, plan.block_rows))[0]
+        share = share if shares is None else shares
+    order = np.lexsort([distance, np.isnan(candidates.select(fits.columns).x).sum(axis=1)])
     columns = candidates.positions[order], distance[order], typicality[order], share[order]
     counts = {name: sum(map(len, parts)) for name, parts in found.items()}
     return Halo(data.names[chosen], rule, *columns, counts, expected)
@@ -146,14 +153,3 @@ def suspects(
     rows, label, choice, *measures = (column[order] for column in found)
     names = np.array([*fitting.data.classes.tolist(), None], object)
     return SuspectRows(rows, names[label], names[choice], *measures)
-
-
-def _bootstrap_share(
-    data: Dataset, rules: HaloRules, rule: Rule, resampling: Resampling, candidates: Rows
-) -> Floats:
-    votes, jurors = np.zeros(len(candidates)), 0
-    for chunk in resampling.chunks():
-        sums = data.summarise(partial(resampling.sums, chunk=chunk), resampling.block_rows)
-        jury = rules.jury(rule, resampling.moments(sums))
-        votes, jurors = votes + jury.votes(candidates), jurors + len(jury)
-    return votes / (jurors or np.nan)

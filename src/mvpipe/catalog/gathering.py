@@ -22,6 +22,7 @@ from mvpipe.catalog.planning import Plan
 from mvpipe.catalog.shard import Tally
 from mvpipe.catalog.survey import Survey, combine
 from mvpipe.errors import MvpipeError, listing, suggest
+from mvpipe.stats.labels import default_target
 from mvpipe.stats.rows import Ints
 
 MAX_COVARIANCE_CELLS = 4_000_000
@@ -170,18 +171,15 @@ def _gaps(
 
 
 def _target(plan: Plan, classes: Sequence[str], counts: Ints, p: int, given: str | None) -> int:
-    folded = [name.casefold() for name in classes]
     if given is not None:
+        folded = [name.casefold() for name in classes]
         for spelling in (given, class_name(given)):
             if spelling.casefold() in folded:
                 return folded.index(spelling.casefold())
         raise MvpipeError(f'target: there is no class "{given}". {suggest(given, classes)}')
     if plan.members:
         return classes.index(next(iter(plan.members.lists)))
-    if "signal" in folded:
-        return folded.index("signal")
-    fittable = np.flatnonzero(counts > p)
-    return int(fittable[counts[fittable].argmin()] if len(fittable) else counts.argmax())
+    return default_target(classes, counts, p)
 
 
 def _shards(tallies: Sequence[Tally], fitted: Ints) -> Iterator[Shard]:

@@ -98,8 +98,11 @@ def search(
             if len(rows) or not spool:
                 spool.append(Path(folder, str(len(spool))))
                 store.save((rows, table), spool[-1])
-        votes, replicates = _votes(rules, rule, refits if rule in usable else None, spool)
-        write_frames(_with_shares(spool, votes, replicates), candidates)
+        chunks = replicate_moments(refits) if refits and rule in usable else ()
+        shares, replicates = rules.poll(
+            rule, (moments for _, moments in chunks), lambda: (store.load(p)[0] for p in spool)
+        )
+        write_frames(_with_shares(spool, shares), candidates)
     store.save(replace(found, refitted=(replicates,)), find)
 
 
@@ -118,36 +121,20 @@ def _table(catalog: Manifest, rules: HaloRules, block: Block, at: Ints) -> pl.Da
     scores = Scores.of(fits.models, fits.shells, rows)
     columns = [class_series("true_class", block.classes[at], catalog.classes)]
     columns += score_columns(scores, fits.shells, catalog.classes)
-    measured = [(v.model, v.measures) for v in scores.verdicts.values()]
-    distance = np.zeros(len(rows))
-    for model, measures in (*measured, (fits.shells, scores.shell_measures)):
-        if model and measures and catalog.target in model.kept:  # the last of them counts
-            distance = measures.distance_squared[model.kept.tolist().index(catalog.target)]
+    distance = pl.Series("distance_squared", rules.distance_squared(scores))
     own = pl.DataFrame(
         [
             block.table[name].gather(at)
             for name in dict.fromkeys([catalog.id, *catalog.features.names])
         ]
     )
-    return beside(own, [pl.Series("distance_squared", distance), *columns])
+    return beside(own, [distance, *columns])
 
 
-def _votes(
-    rules: HaloRules, rule: Rule, refits: Path | None, spool: list[Path]
-) -> tuple[list[Any], int]:
-    """How many refits keep each row of each spooled block, and how many refits there are."""
-    votes: list[Any] = [0] * len(spool)
-    replicates = 0
-    for _, moments in replicate_moments(refits) if refits else ():
-        jury = rules.jury(rule, moments)
-        counts = each(jury.votes, (store.load(path)[0] for path in spool))
-        votes = [before + now for before, now in zip(votes, counts, strict=True)]
-        replicates += len(jury)
-    return votes, replicates
-
-
-def _with_shares(spool: list[Path], votes: list[Any], replicates: int) -> Iterator[pl.DataFrame]:
-    for path, count in zip(spool, votes, strict=True):
+def _with_shares(spool: list[Path], shares: Floats | None) -> Iterator[pl.DataFrame]:
+    start = 0
+    for path in spool:
         table = store.load(path)[1]
-        share = count / replicates if replicates else np.full(len(table), np.nan)
-        yield beside(table, [pl.Series("bootstrap_share", share, nan_to_null=True)])
+        own = np.full(len(table), np.nan) if shares is None else shares[start : start + len(table)]
+        yield beside(table, [pl.Series("bootstrap_share", own, nan_to_null=True)])
+        start += len(table)

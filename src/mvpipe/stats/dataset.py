@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mvpipe.errors import MvpipeError
 from mvpipe.stats.groups import ranks
-from mvpipe.stats.labels import encode, is_masked, target_index
+from mvpipe.stats.labels import default_target, encode, is_masked, target_index
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import block_rows, summarise
 from mvpipe.stats.rows import Floats, Ints, Rows
@@ -87,10 +87,9 @@ class Dataset:
 
     def target(self, name: object) -> int:
         """The class of this name; by default "signal", else the rarest that QDA can fit."""
-        if name is None and "signal" not in self.names:
-            counts = self.moments.count
-            return int(np.where(counts > len(self.features), counts, np.inf).argmin())
-        return target_index("signal" if name is None else name, self.classes)
+        if name is None:
+            return default_target(self.names, self.moments.count, len(self.features))
+        return target_index(name, self.classes)
 
     def summarise(self, function: Callable[[Rows], Summary], size: int | None = None) -> Summary:
         """One pass over the `ranked` rows."""

@@ -1,5 +1,6 @@
 """The halo: rows outside the target class that look as if they belonged to it."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from mvpipe.stats.discriminant import ClassModel, Discriminant, Kind, Recipe
 from mvpipe.stats.ensemble import Ensemble
 from mvpipe.stats.groups import patterns
 from mvpipe.stats.moments import Moments
+from mvpipe.stats.passes import each, merge
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 from mvpipe.stats.scores import Scores
 from mvpipe.stats.training import Fits
@@ -83,6 +85,14 @@ class HaloRules:
             chosen &= measures.distance_squared[own] < radii.take(used)
         return chosen
 
+    def distance_squared(self, scores: Scores) -> Floats:
+        """From the target, under its own normal, else QDA's or LDA's; empty if none fits it."""
+        verdicts = [(v.model, v.measures) for v in reversed(scores.verdicts.values())]
+        for model, measures in ((self.fits.shells, scores.shell_measures), *verdicts):
+            if model and measures and self.target in model.kept:
+                return measures.distance_squared[self.place(model)]
+        return np.zeros(0)
+
     def expected_by_chance(
         self, counts: Floats, seed: int, draws: int = 2**16, *, outside: int | None = None
     ) -> float:
@@ -109,6 +119,20 @@ class HaloRules:
         shares = np.exp((density - proposal)[:, inside]).sum(axis=1) / draws
         scale = 1 if outside is None else outside / np.delete(counts, self.target).sum()
         return float(np.delete(shares * counts[shells.kept], own).sum() * scale)
+
+    def poll(
+        self, rule: Rule, chunks: Iterable[Moments], candidates: Callable[[], Iterable[Rows]]
+    ) -> tuple[Floats | None, int]:
+        """The share of the bootstrap's refits that keep each candidate, and how many there are.
+
+        One of the `chunks` of replicates is held at a time, and each reads the candidates anew.
+        """
+        votes, jurors = None, 0
+        for replicates in chunks:
+            jury = self.jury(rule, replicates)
+            votes = merge([votes, np.concatenate(list(each(jury.votes, candidates())))])
+            jurors += len(jury)
+        return votes / jurors if jurors else None, jurors
 
     def jury(self, rule: Rule, replicates: Moments) -> "Jury":
         """The rule as refitted in these (R, K) bootstrap replicates."""

@@ -1,5 +1,6 @@
 """Class labels of any type as small integers, with no sort over the rows."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from mvpipe.errors import MvpipeError, suggest
 from mvpipe.stats.groups import index_type
 from mvpipe.stats.passes import each
-from mvpipe.stats.rows import Ints
+from mvpipe.stats.rows import Floats, Ints
 
 Labels = NDArray[Any]
 
@@ -41,6 +42,15 @@ def target_index(target: object, classes: Labels) -> int:
             return k
     names = map(str, classes.tolist())
     raise MvpipeError(f'target: there is no class "{target}". {suggest(str(target), names)}')
+
+
+def default_target(classes: Sequence[str], counts: Floats | Ints, features: int) -> int:
+    """The class "signal", in any case; else the rarest that QDA can fit; else the largest."""
+    folded = [name.casefold() for name in classes]
+    if "signal" in folded:
+        return folded.index("signal")
+    fittable = np.flatnonzero(counts > features)
+    return int(fittable[counts[fittable].argmin()] if len(fittable) else counts.argmax())
 
 
 def is_masked(values: Any) -> bool:
