@@ -126,6 +126,8 @@ class OutOfBag:
         In a large catalog the refits barely differ, and this settles all rows but those that lie
         near a boundary at the cost of scoring them once.
         """
+        if self.ensemble.few:
+            return np.zeros(len(rows), int), np.zeros(len(rows), bool)
         low, high = self.ensemble.bounds(self.model.normals.measure(rows).distance_squared)
         low, high = self.model.decide(low).joint, self.model.decide(high).joint
         if self.model.costs is not None:

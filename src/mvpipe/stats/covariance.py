@@ -76,7 +76,7 @@ def whiten(covariance: Floats) -> tuple[Floats, Floats]:
     """The inverse of the Cholesky factor, which is lower triangular, and log det covariance."""
     spread, correlation = standardise(covariance)
     factor = np.linalg.cholesky(correlation)
-    whitener = np.tril(np.linalg.inv(factor)) / spread[..., None, :]
+    whitener = _invert_lower(factor) / spread[..., None, :]
     return whitener, 2 * np.log(variances(factor) * spread).sum(axis=-1)
 
 
@@ -126,3 +126,15 @@ def orient(axes: Floats) -> Floats:
     size = np.abs(axes)
     largest = (size >= size.max(axis=0) * (1 - 1e-9)).argmax(axis=0)
     return axes * np.sign(axes[largest, np.arange(axes.shape[1])])
+
+
+def _invert_lower(factor: Floats) -> Floats:
+    """By halves if it is large, since NumPy has only the general inverse, which is slow."""
+    half = factor.shape[-1] // 2
+    if half < 24:
+        return np.tril(np.linalg.inv(factor))
+    inverse = np.zeros_like(factor)
+    first = inverse[..., :half, :half] = _invert_lower(factor[..., :half, :half])
+    last = inverse[..., half:, half:] = _invert_lower(factor[..., half:, half:])
+    inverse[..., half:, :half] = -last @ factor[..., half:, :half] @ first
+    return inverse

@@ -29,6 +29,11 @@ class Ensemble:
     def block_rows(self) -> int:
         return block_rows(self.means.shape[0] * self.means.shape[1])
 
+    @property
+    def few(self) -> bool:
+        """Whether these refits are so few and wide that they gain nothing from shared work."""
+        return not terms_pay(self.means.shape[-1], len(self.means))
+
     def marginal(self, columns: Ints) -> Self:
         if len(columns) == self.means.shape[-1]:
             return self
@@ -40,7 +45,7 @@ class Ensemble:
 
         Where (R, n) `wanted` is false, the result may be left at 0.
         """
-        if not (self.original.shared or terms_pay(x.shape[1], len(self.means))):
+        if self.few and not self.original.shared:
             scores = np.zeros((self.means.shape[1], len(self.means), len(x)))
             for r, refit in enumerate(self._refits):
                 index = np.arange(len(x)) if wanted is None else np.flatnonzero(wanted[r])

@@ -35,8 +35,7 @@ def weighted_sums(u: Floats, weights: Floats) -> Floats:
     """(terms, R) sums of the quadratic terms of u (m, n) under each column of `weights` (n, R)."""
     if not terms_pay(len(u), weights.shape[1]):
         upper = np.triu(np.ones((len(u), len(u)), bool))
-        kept = ((np.compress(w != 0, u, axis=1), w[w != 0]) for w in weights.T)
-        return np.array([((v * w) @ v.T)[upper] for v, w in kept]).T
+        return np.array([_gram(u, w)[upper] for w in weights.T]).T
     return np.concatenate([terms @ weights for _, terms in quadratic_terms(u)])
 
 
@@ -56,3 +55,10 @@ def unpack(sums: Floats, m: int) -> Floats:
     place = np.empty((m, m), np.intp)
     place[i, j] = place[j, i] = np.arange(len(i))
     return sums.take(place, axis=-1)
+
+
+def _gram(u: Floats, w: Floats) -> Floats:
+    """Σw·uuᵀ as products of a matrix with itself, which cost BLAS half as much."""
+    v = np.compress(w > 0, u, axis=1)
+    v *= np.sqrt(w[w > 0])
+    return v @ v.T - _gram(u, -w.clip(max=0)) if (w < 0).any() else v @ v.T
