@@ -128,6 +128,26 @@ def test_a_failure_leaves_every_file_as_it_was(fit, saved, stars, tmp_path):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+def test_invalid_rows_can_be_left_unscored(fit, saved, stars, tmp_path):
+    stars = stars.with_columns(error=0.1).rename({"z": "^z$"})
+    model = fit(stars, id="star", features=["x", "^z$"], uncertainties={"x": "error"})
+    lines = ["1,1,2,0.1,a", "2,1*,2*,0.1,a", "3,1,2,-1,a", "4,1,2,0.1,a,b", "5,1,,0.1,a"]
+    good = ["6,1,2,0.1,a"] * 50
+    (path := tmp_path / "new.csv").write_text("\n".join(["star,x,^z$,error,other", *good, *lines]))
+    predict(saved, [str(path)], tmp_path / "out.parquet", {}, quarantine=True)
+    scores = pl.read_parquet(tmp_path / "out.parquet")[50:]
+    assert scores["features_used"].to_list() == [2, 0, 0, 0, 1]
+    assert scores["qda_class"].is_null().to_list() == [False, True, True, True, False]
+    assert scores["invalid"][:3].to_list() == [
+        None,
+        'column x: "1*" is not a number',
+        'column error: "-1.0" cannot be an uncertainty',
+    ]
+    assert scores["invalid"][3].startswith('"4,1,2,0.1,a,b" has')
+    expected = model.predict({"star": 1, "x": 1, "^z$": 2, "error": 0.1})
+    assert_frame_equal(scores[0].drop("invalid"), expected)
+
+
 def test_a_typed_row(fit, saved, stars):
     model = fit(stars.rename({"x": "RA", "y": "a,b=c"}), id="star")
     scores = model.predict({"RA": 1.5, "a,b=c": -1, "z": None}).row(0, named=True)

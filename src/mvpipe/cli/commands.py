@@ -174,6 +174,7 @@ def predict(
     *catalog: str,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     row: str | None = None,
+    on_invalid: Literal["stop", "quarantine"] = "stop",
     reading: Reading = AS_FOUND,
 ) -> None:
     """Classify new rows with a saved model.
@@ -193,13 +194,15 @@ def predict(
         The file to write: .parquet or .csv.
     row
         One row, in place of a catalog: NAME=VALUE,...
+    on_invalid
+        Stop at an invalid row, or give it no scores and the reason in a column named invalid.
     """
     from mvpipe.stages import predict as stage
 
     if row is not None and not catalog and not output:
         print(stage.predict_row(model, row))
     elif row is None and catalog and output:
-        stage.predict(model, list(catalog), output, reading.keys())
+        stage.predict(model, list(catalog), output, reading.keys(), quarantine=on_invalid != "stop")
     else:
         raise MvpipeError("Give either a catalog and -o FILE, or --row NAME=VALUE,...")
 

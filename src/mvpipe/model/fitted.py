@@ -14,6 +14,7 @@ from mvpipe.catalog.expressions import raw_columns, steps_behind
 from mvpipe.catalog.features import Angle, Features
 from mvpipe.catalog.manifest import Manifest
 from mvpipe.catalog.names import resolve
+from mvpipe.errors import MvpipeError
 from mvpipe.model.columns import beside, score_columns
 from mvpipe.model.document import ClassNormals, Document
 from mvpipe.model.inputs import Intake, as_frame
@@ -135,12 +136,28 @@ class Model:
     def intake(self, columns: Sequence[str], where: str = "The table") -> Intake:
         return Intake.of(self.document, self.features, columns, where)
 
-    def score(self, intake: Intake, start: int, block: pl.DataFrame) -> pl.DataFrame:
-        """The scores alone of raw rows, which follow `start` others."""
-        table = intake.derived(block, start)
+    def score(
+        self, intake: Intake, start: int, block: pl.DataFrame, unread: pl.Series | None = None
+    ) -> pl.DataFrame:
+        """The scores alone of raw rows, which follow `start` others. An invalid row is an error.
+
+        Given the faults that reading found (`unread`), such a row instead has no scores, and a
+        last column says why.
+        """
+        table, faults = intake.derived(block)
+        reasons = []
+        if unread is not None:
+            reasons.append(unread.zip_with(unread.is_not_null(), faults).alias("invalid"))
+            table = table.with_columns(pl.when(reasons[0].is_null()).then(pl.all()).name.keep())
+        elif faults.count():
+            row = faults.is_not_null().arg_true()[0]
+            raise MvpipeError(
+                f"{intake.where}, row {start + row + 1}, {faults[row]}.\n"
+                "Fix it or, if it stands for a gap, list it as missing."
+            )
         rows = Rows.unlabelled(self.features.values(table), self.features.noise(table))
         scores = Scores.of({self.kind: self.discriminant}, self.shells, rows)
-        return pl.DataFrame(score_columns(scores, self.shells, self.classes))
+        return pl.DataFrame([*score_columns(scores, self.shells, self.classes), *reasons])
 
     def _normals(self, saved: ClassNormals) -> tuple[Normals, Ints, Ints]:
         p = len(self.features.names)

@@ -86,12 +86,12 @@ class Intake:
             columns.append(tidy(cells, tidy_dtype(cells.dtype), self.document.missing)[0])
         return pl.DataFrame(columns or None, height=len(table))
 
-    def blocks(self, table: pl.DataFrame, start: int = 0) -> Iterator[tuple[int, pl.DataFrame]]:
+    def blocks(self, table: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
         """One or more slices that are safe to score at once, with the count of rows before each."""
         p = len(self.features.names)
         noise = p * p if self.features.uncertainties else 0
         size = batch_rows(p + noise + 3 * len(self.document.classes))
-        return ((start + at, table.slice(at, size)) for at in range(0, len(table) or 1, size))
+        return ((at, table.slice(at, size)) for at in range(0, len(table) or 1, size))
 
     def ids(self, table: pl.DataFrame, start: int = 0) -> pl.Series:
         if not self.id_inputs:
@@ -99,8 +99,8 @@ class Intake:
         table = self._derive(table, self.id_inputs, [self.id])
         return exact(table[resolve(self.id, table.columns, "id")])[0].alias(self.id)
 
-    def derived(self, table: pl.DataFrame, start: int) -> pl.DataFrame:
-        """The features and their errors as numbers, from raw rows that follow `start` others."""
+    def derived(self, table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+        """The features and their errors as numbers, and the first fault of each row or null."""
         features = self.features
         table = self._derive(table, self.inputs, features.columns)
         limits = (
@@ -108,7 +108,7 @@ class Intake:
             | dict.fromkeys(features.uncertainties.values(), (0, MAX_MAGNITUDE, "an uncertainty"))
             | {column: (-1, 1, "a correlation") for *_, column in features.correlations}
         )
-        columns = []
+        columns, faults = [], no_faults(len(table))
         for name, (low, high, what) in limits.items():
             cells = table[name].alias("")
             if name in features.derive and cells.dtype.is_float():
@@ -121,13 +121,11 @@ class Intake:
             within = extremes[0] is None or (low <= extremes[0] and extremes[1] <= high)
             if not within or values.null_count() > cells.null_count():
                 fine = cells.is_null() | values.is_nan() | values.is_between(low, high)
-                for row in (~fine.fill_null(False)).arg_true()[:1]:
-                    raise MvpipeError(
-                        f'{self.where}, row {start + row + 1}, column {name}: "{cells[row]}" '
-                        f"cannot be {what}.\nFix it or, if it stands for a gap, list it as missing."
-                    )
+                rows = (~fine.fill_null(False) & faults.is_null()).arg_true()
+                found = f'column {name}: "' + cells[rows].cast(pl.String) + f'" cannot be {what}'
+                faults.scatter(rows, found)
             columns.append(values.alias(name))
-        return pl.DataFrame(columns or None, height=len(table))
+        return pl.DataFrame(columns or None, height=len(table)), faults
 
     def _derive(
         self, table: pl.DataFrame, inputs: dict[str, str], wanted: list[str]
@@ -143,6 +141,10 @@ class Intake:
             if ids.dtype != pl.String or (numbers := ids.cast(pl.Int128, strict=False)).has_nulls():
                 raise MvpipeError(f"{self.where}: {error}") from None
             return apply_derive(table.with_columns(numbers), steps)
+
+
+def no_faults(rows: int) -> pl.Series:
+    return pl.Series([None], dtype=pl.String).new_from_index(0, rows)
 
 
 def as_frame(table: Any, intake: Callable[[Sequence[str]], Intake]) -> pl.DataFrame:

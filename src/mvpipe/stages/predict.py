@@ -16,20 +16,27 @@ from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 from mvpipe.model import Model, load_model
 from mvpipe.model.columns import beside
-from mvpipe.model.inputs import Intake
+from mvpipe.model.inputs import Intake, no_faults
 from mvpipe.model.typed_row import describe_row
 from mvpipe.stages.tables import write_frames
 from mvpipe.stats.passes import each
 
 Table = tuple[Source, Intake]
+# The rows in earlier files, those earlier in this one, the rows themselves and their faults.
+Block = tuple[Intake, int, int, pl.DataFrame, pl.Series | None]
 
 
 class _IdsDoNotFitError(Exception):
     pass
 
 
-def predict(model: Path, catalog: list[str], output: Path, read: dict[str, Any]) -> None:
-    """Write a row of scores for each row of the catalog, in order."""
+def predict(
+    model: Path, catalog: list[str], output: Path, read: dict[str, Any], *, quarantine: bool = False
+) -> None:
+    """Write a row of scores for each row of the catalog, in order.
+
+    An invalid row is an error or, with `quarantine`, has its fault in place of scores.
+    """
     fitted, settings = load_model(model), Read.parse(read, "read")
     missing = [*fitted.document.missing, *settings.missing]
     files = expand(catalog, settings.model_copy(update={"missing": missing}))
@@ -49,7 +56,7 @@ def predict(model: Path, catalog: list[str], output: Path, read: dict[str, Any])
         # in the first rows, so starting again costs less than reading every id beforehand.
         for dtype in (pl.Int64(), pl.UInt64(), pl.String()):
             with suppress(_IdsDoNotFitError):
-                return write_frames(_scored(fitted, tables, dtype), output)
+                return write_frames(_scored(fitted, tables, dtype, quarantine), output)
     except OSError as error:
         raise MvpipeError(f"{output} cannot be written: {error.strerror or error}.") from None
 
@@ -66,38 +73,45 @@ def _open(model: Model, path: Path, read: Read) -> Table:
     return source.narrowed(intake.columns), intake
 
 
-def _scored(model: Model, tables: Sequence[Table], id_dtype: pl.DataType) -> Iterator[pl.DataFrame]:
-    def blocks() -> Iterator[tuple[Intake, int, int, pl.DataFrame]]:
+def _scored(
+    model: Model, tables: Sequence[Table], id_dtype: pl.DataType, quarantine: bool
+) -> Iterator[pl.DataFrame]:
+    def blocks() -> Iterator[Block]:
         before = 0
         for source, intake in tables:
             start = 0
-            for frame in _frames(source, intake):
-                yield from ((intake, before, *block) for block in intake.blocks(frame, start))
+            for frame, faults in _frames(source, intake, quarantine):
+                for at, block in intake.blocks(frame):
+                    unread = faults.slice(at, len(block)) if quarantine else None
+                    yield intake, before, start + at, block, unread
                 start += len(frame)
             before += start
 
-    def score(block: tuple[Intake, int, int, pl.DataFrame]) -> pl.DataFrame:
-        intake, before, start, frame = block
+    def score(block: Block) -> pl.DataFrame:
+        intake, before, start, frame, unread = block
         given = intake.ids(frame, before + start).alias("id")
         ids = as_integers(given, id_dtype) if id_dtype.is_integer() else given.cast(id_dtype)
         if ids.null_count() > given.null_count():
             raise _IdsDoNotFitError
-        scores = model.score(intake, start, frame)
+        scores = model.score(intake, start, frame, unread)
         return beside(ids.to_frame(tables[0][1].id), scores.get_columns())
 
     return each(score, blocks())
 
 
-def _frames(source: Source, intake: Intake) -> Iterator[pl.DataFrame]:
-    """At least one frame. A fault in a column that the model does not read is no obstacle."""
+def _frames(
+    source: Source, intake: Intake, quarantine: bool
+) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
+    """One or more frames, with each row's first fault in a column that the model reads, or null."""
     empty = True
     for span, start, chunk in placed_chunks(source):
         if len(faults := chunk.faults):
             faults = faults.filter(pl.col("column").is_in(intake.columns).fill_null(True))
-        if len(faults):
+        if len(faults) and not quarantine:
             raise MvpipeError(
                 f"{first_fault(source, span, start, faults)}\n"
-                "Fix it or, if the value stands for a gap, list it with --missing."
+                "Fix it, list the value with --missing if it stands for a gap, or leave such rows "
+                "unscored with --on-invalid quarantine."
             )
         for name, fitted in intake.document.inputs.items():
             column = intake.inputs[name]
@@ -108,6 +122,15 @@ def _frames(source: Source, intake: Intake) -> Iterator[pl.DataFrame]:
                     f"is real, widen the range of {name} under inputs in the model's file."
                 )
         empty = False
-        yield chunk.frame
+        yield chunk.frame, _by_row(faults, len(chunk.frame))
     if empty:
-        yield pl.DataFrame(schema={column.name: column.dtype for column in source.columns})
+        schema = {column.name: column.dtype for column in source.columns}
+        yield pl.DataFrame(schema=schema), no_faults(0)
+
+
+def _by_row(faults: pl.DataFrame, rows: int) -> pl.Series:
+    if not len(faults):
+        return no_faults(rows)
+    column = pl.format("column {}: ", "column").fill_null("")
+    text = pl.format('{}"{}" {}', column, pl.col("value").fill_null(""), "reason")
+    return no_faults(rows).scatter(*faults.unique("row", keep="first").select("row", text=text))
