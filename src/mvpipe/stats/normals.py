@@ -18,6 +18,9 @@ LOG_2PI = float(np.log(2 * np.pi))
 # Whitening a panel of features needs none of the later ones, which nearly halves wide products.
 PANEL = 24
 
+# The marginals that one set of normals keeps take the room of about this many covariance entries.
+REMEMBERED = 2**17
+
 
 @dataclass(frozen=True)
 class Measures:
@@ -75,7 +78,12 @@ class Normals:
     def marginal(self, columns: Ints) -> Self:
         if len(columns) == self.means.shape[1]:
             return self
-        return type(self)(self.means[:, columns], self.covariances[:, columns[:, None], columns])
+        if (marginal := self._marginals.get(key := columns.tobytes())) is None:
+            covariances = self.covariances[:, columns[:, None], columns]
+            marginal = type(self)(self.means[:, columns], covariances)
+            if len(self._marginals) * (self.covariances.size + 256) < REMEMBERED:
+                self._marginals[key] = marginal
+        return marginal
 
     def measure(self, rows: Rows) -> Measures:
         """Measure each row on the features that it has, under its own errors if it has any."""
@@ -135,6 +143,11 @@ class Normals:
                     out -= 2 * np.column_stack([intercepts, slopes]) @ u
                     np.maximum(out, 0, out=out)
         return distances
+
+    @cached_property
+    def _marginals(self) -> dict[bytes, Self]:
+        """Kept with their factors, since every block of a catalog has the same kinds of gap."""
+        return {}
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:
