@@ -77,6 +77,10 @@ def test_a_change_reruns_what_depends_on_it_and_nothing_else(tmp_path, clean):
     (results / "pca/part-00000.parquet").unlink()
     assert rerun(**extras, halo={"level": 0.5}) == {"pca_project", "publish"}
 
+    (results / "figures/confusion.svg").unlink()
+    assert rerun(**extras, halo={"level": 0.5}) == {"publish"}
+    assert (results / "figures/confusion.svg").exists()
+
     assert not rerun() & {"ingest_shard", "fit", "bootstrap", "score"}
     assert products(results) == products(clean)
     assert not (results / "logs/compare.log").exists()

@@ -28,6 +28,11 @@ USAGE_ERROR = 2
 
 def launch(config: Config, cores: int | None, verbose: bool, arguments: Sequence[str]) -> None:
     check(config)
+    published = (
+        f for name in config.analyses for f in results_of(config, name).written(["publish"])
+    )
+    if not (arguments or all(file.exists() for file in published)):
+        arguments = ["--forcerun", "publish"]  # Snakemake does not know the figures' names
     STATE.mkdir(parents=True, exist_ok=True)
     with (
         TemporaryDirectory(prefix="run-", dir=STATE, ignore_cleanup_errors=True) as scratch,

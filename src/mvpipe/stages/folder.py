@@ -67,14 +67,19 @@ class Folder:
             _remove(file)
         draft.replace(file)
 
-    def discard(self, rules: Collection[str] | None = None, keep: Collection[Path] = ()) -> None:
-        """Remove what these rules wrote, or what any did."""
+    def written(self, rules: Collection[str] | None = None) -> Iterator[Path]:
+        """What these rules wrote, or what any did."""
         for entry in list(self._ledger.glob("*")):
-            file = self.path / unquote(entry.name)
-            with suppress(FileNotFoundError):  # another job got there first
-                if file not in keep and (rules is None or entry.read_text() in rules):
+            with suppress(FileNotFoundError):  # another job has just discarded it
+                if rules is None or entry.read_text() in rules:
+                    yield self.path / unquote(entry.name)
+
+    def discard(self, rules: Collection[str] | None = None, keep: Collection[Path] = ()) -> None:
+        for file in self.written(rules):
+            if file not in keep:
+                with suppress(FileNotFoundError):  # another job got there first
                     _remove(file)
-                    entry.unlink()
+                    self._entry(file).unlink()
 
     def withdraw(self) -> None:
         """Take down all that presents the analysis as finished, since it is about to change."""
