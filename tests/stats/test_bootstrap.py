@@ -28,7 +28,7 @@ def resample(kind, data, replicates, block, **settings):
     recipe = Recipe.of(data.names, data.features, data.moments, **settings)
     model, plan = recipe.fit(kind, data.moments), Resampling(data.moments.mean, replicates, 0)
     refits = {}
-    for chunk in plan.chunks():
+    for chunk in plan.chunks:
         sums = data.summarise(lambda rows, chunk=chunk: plan.sums(rows, chunk), block)
         refits[chunk] = refit(model, plan.moments(sums), recipe.covariance)
     regular = np.concatenate([flags for flags, _ in refits.values()])

@@ -120,7 +120,7 @@ def halo(
         plan = Resampling(data.moments.mean, replicates, fitting.seed)
         chunks = (
             plan.moments(data.summarise(partial(plan.sums, chunk=chunk), plan.block_rows))
-            for chunk in plan.chunks()
+            for chunk in plan.chunks
         )
         shares = rules.poll(rule, chunks, partial(candidates.blocks, plan.block_rows))[0]
         share = share if shares is None else shares

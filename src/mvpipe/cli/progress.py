@@ -30,7 +30,7 @@ class Progress:
         self._bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
-            progress.MofNCompleteColumn(),
+            progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
             console=Console(soft_wrap=True),
             transient=True,
@@ -71,12 +71,13 @@ class Progress:
         if key not in self._tasks:
             self._tasks[key] = self._bars.add_task(title, total=jobs)
         self._unfinished[name, rule, event.shard] = event
-        if event.seconds is None or event.error:
-            return
-        del self._unfinished[name, rule, event.shard]
-        self._ended[key][event.shard] = event.seconds
+        ended = event.seconds is not None and not event.error
+        if ended:
+            del self._unfinished[name, rule, event.shard]
+            self._ended[key][event.shard] = event.seconds or 0
         done = len(self._ended[key])
-        self._bars.update(self._tasks[key], completed=done, visible=done < jobs)
-        if done == jobs and "_" not in rule and rule != "publish":
+        under_way = sum(e.share for e in self._unfinished.values() if (e.analysis, e.rule) == key)
+        self._bars.update(self._tasks[key], completed=done + under_way, visible=done < jobs)
+        if ended and done == jobs and "_" not in rule and rule != "publish":
             steps = (s for (n, r), s in self._ended.items() if (n, r.partition("_")[0]) == key)
             print(f"{title} {sum(sum(step.values()) for step in steps):6.1f} s", flush=True)

@@ -16,7 +16,7 @@ from mvpipe.stats.dataset import Dataset
 from mvpipe.stats.discriminant import Discriminant
 from mvpipe.stats.jackknife import leave_one_out
 from mvpipe.stats.labels import Labels
-from mvpipe.stats.passes import block_rows, summarise
+from mvpipe.stats.passes import block_rows, merge, summarise
 from mvpipe.stats.rows import Floats, Rows
 from mvpipe.stats.study import Study
 from mvpipe.stats.training import Training
@@ -121,10 +121,9 @@ def bootstrap(
 
     # One chunk of refits is held at a time, so the later ones are presumed regular, as in any
     # large catalog they are. Otherwise a second round knows better.
-    chunks = list(plan.chunks())
-    tally = np.sum([out_of_bag(chunk) for chunk in chunks], axis=0)
-    if not regular[len(chunks[0]) :].all():
-        tally = np.sum([out_of_bag(chunk) for chunk in chunks], axis=0)
+    tally = merge(map(out_of_bag, plan.chunks))
+    if not regular[plan.chunks[0].stop :].all():
+        tally = merge(map(out_of_bag, plan.chunks))
     if not regular.any():
         raise NotEstimableError("No bootstrap replicate could be fitted. Use mvpipe.jackknife.")
     rates = BootstrapRates.of(model, _apparent(model, data), tally, regular)

@@ -8,6 +8,7 @@ import polars as pl
 
 from mvpipe.catalog.manifest import Manifest
 from mvpipe.catalog.parts import batches
+from mvpipe.stages.job import METER
 from mvpipe.stats.passes import block_rows
 from mvpipe.stats.rows import Ints, Rows
 
@@ -21,9 +22,14 @@ class Block:
     table: pl.DataFrame
 
 
-def row_blocks(manifest: Manifest, shard: int, part: Path, size: int) -> Iterator[Rows]:
+def row_blocks(
+    manifest: Manifest, shard: int, part: Path, size: int, passes: int = 1
+) -> Iterator[Rows]:
+    """`passes` is how many of these the job makes, for its progress."""
     for batch in batches(manifest, shard, part):
-        yield from batch.rows.blocks(size)
+        for rows in batch.rows.blocks(size):
+            yield rows
+            METER.advance(len(rows) / (passes * manifest.shards[shard].rows or 1))
 
 
 def named_blocks(
@@ -36,3 +42,4 @@ def named_blocks(
         for start in range(0, len(table) or 1, size):
             at = slice(start, start + size)
             yield Block(batch.rows[at], batch.classes[at], table[at])
+        METER.advance(len(table) / (manifest.shards[shard].rows or 1))

@@ -33,15 +33,15 @@ def resample(
 ) -> None:
     catalog: Manifest = store.load(manifest)
     resampling = _resampling(population, replicates)
-    for chunk in resampling.chunks():
-        blocks = row_blocks(catalog, shard, part, resampling.block_rows)
+    for chunk in resampling.chunks:
+        blocks = row_blocks(catalog, shard, part, resampling.block_rows, len(resampling.chunks))
         store.save(summarise(partial(resampling.sums, chunk=chunk), blocks), _file(sums, chunk))
 
 
 def refit(*, population: Path, sums: Sequence[Path], replicates: int, refits: Path) -> None:
     resampling = _resampling(population, replicates)
     store.save(resampling, refits / "resampling.pickle")
-    for chunk in resampling.chunks():
+    for chunk in resampling.chunks:
         store.save(store.gather(_file(shard, chunk) for shard in sums), _file(refits, chunk))
 
 
@@ -70,7 +70,7 @@ def test(*, manifest: Path, part: Path, shard: int, study: Path, refits: Path, t
             )
             for kind, model in models.items()
         }
-        blocks = row_blocks(catalog, shard, part, resampling.block_rows)
+        blocks = row_blocks(catalog, shard, part, resampling.block_rows, len(resampling.chunks))
         tallies.append(summarise(partial(_tally, testers), blocks))
         del testers  # before the next chunk's are made
     store.save(merge(tallies), tally)
@@ -79,7 +79,7 @@ def test(*, manifest: Path, part: Path, shard: int, study: Path, refits: Path, t
 def replicate_moments(refits: Path) -> Iterator[tuple[range, Moments]]:
     """Each chunk of replicates with its (R, K) moments."""
     resampling: Resampling = store.load(refits / "resampling.pickle")
-    for chunk in resampling.chunks():
+    for chunk in resampling.chunks:
         yield chunk, resampling.moments(store.load(_file(refits, chunk)))
 
 

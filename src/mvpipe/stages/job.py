@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -32,13 +32,14 @@ class Job:
 
 @dataclass(frozen=True)
 class Event:
-    """A job has started, or after `seconds` has ended, perhaps with an error."""
+    """A job has got through a `share` of its work, or after `seconds` has ended or failed."""
 
     analysis: str
     rule: str
     shard: int | None
     seconds: float | None = None
     error: str | None = None
+    share: float = 0
 
     def send(self) -> None:
         if folder := os.environ.get(EVENTS):
@@ -46,6 +47,24 @@ class Event:
                 draft = Path(folder, f"{time.time_ns()}-{os.getpid()}")
                 draft.write_text(json.dumps(vars(self)))
                 draft.rename(draft.with_suffix(".json"))
+
+
+@dataclass
+class Meter:
+    """Passes the progress of this process's job on, a few times a second."""
+
+    event: Event | None = None
+    share: float = 0
+    due: float = 0
+
+    def advance(self, share: float) -> None:
+        self.share += share
+        if self.event and (now := time.monotonic()) >= self.due:
+            self.due = now + 0.25
+            replace(self.event, share=self.share).send()
+
+
+METER = Meter()
 
 
 def run(stage: str, snakemake: Any) -> NoReturn:
@@ -60,7 +79,8 @@ def run(stage: str, snakemake: Any) -> NoReturn:
     shard = int(number) if (number := snakemake.wildcards.get("shard")) else None
     terminal, start, message = os.dup(2), time.perf_counter(), None
     name = folder.path.name
-    Event(name, rule, shard).send()
+    METER.event = Event(name, rule, shard)
+    METER.advance(0)
     try:
         with folder.job(log.stem) as drafts:
             folder.withdraw()

@@ -1,6 +1,5 @@
 """Bootstrap error rates in two passes: the moments of every replicate, then out-of-bag choices."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -40,10 +39,11 @@ class Resampling:
     def block_rows(self) -> int:
         return min(2**16, block_rows(sum(self.means.shape), 2**21))
 
-    def chunks(self) -> Iterator[range]:
+    @property
+    def chunks(self) -> list[range]:
         classes, p = self.means.shape
         size = max(CHUNK_NUMBERS // (classes * (p + 1) ** 2), 1)
-        return (range(self.replicates)[r : r + size] for r in range(0, self.replicates, size))
+        return [range(self.replicates)[r : r + size] for r in range(0, self.replicates, size)]
 
     def sums(self, rows: Rows, chunk: range) -> Floats:
         """(K, terms + 2, R): each class's weighted terms, Σw² and count, in each replicate."""

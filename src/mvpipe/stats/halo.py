@@ -15,7 +15,7 @@ from mvpipe.stats.discriminant import ClassModel, Discriminant, Kind, Recipe
 from mvpipe.stats.ensemble import Ensemble
 from mvpipe.stats.groups import patterns
 from mvpipe.stats.moments import Moments
-from mvpipe.stats.passes import each, merge
+from mvpipe.stats.passes import each
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 from mvpipe.stats.scores import Scores
 from mvpipe.stats.training import Fits
@@ -127,12 +127,13 @@ class HaloRules:
 
         One of the `chunks` of replicates is held at a time, and each reads the candidates anew.
         """
-        votes, jurors = None, 0
+        votes: Floats | float = 0
+        jurors = 0
         for replicates in chunks:
             jury = self.jury(rule, replicates)
-            votes = merge([votes, np.concatenate(list(each(jury.votes, candidates())))])
+            votes += np.concatenate(list(each(jury.votes, candidates())))
             jurors += len(jury)
-        return votes / jurors if jurors else None, jurors
+        return np.divide(votes, jurors) if jurors else None, jurors
 
     def jury(self, rule: Rule, replicates: Moments) -> "Jury":
         """The rule as refitted in these (R, K) bootstrap replicates."""
