@@ -169,7 +169,7 @@ class Gaussian:
     def _per_row(self, X: ArrayLike, quantity: str) -> Floats:
         x = points(X, self.features)
         rows = Rows.unlabelled(x.reshape(-1, len(self.mean)))
-        # Large blocks, as each pattern of gaps is factored once in every block.
+        # Large blocks, as each pattern of gaps costs some calls in every block.
         blocks = rows.blocks(block_rows(len(self.mean), 2**21))
         values = each(lambda block: getattr(self._normals.measure(block), quantity)[0], blocks)
         return np.concatenate(list(values)).reshape(x.shape[:-1])[()]

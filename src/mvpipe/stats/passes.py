@@ -5,9 +5,10 @@ added in order, so a result does not depend on the number of threads, to the las
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, fields
 from functools import cache, reduce
 from itertools import chain, islice
@@ -41,18 +42,23 @@ def each(function: Callable[[Block], Summary], blocks: Iterable[Block]) -> Itera
     _keep_memory()
     blocks = iter(blocks)
     head = list(islice(blocks, 2))
-    threads = cores() if len(head) > 1 else 1
+    nested = threading.current_thread().name.startswith(__name__)
+    threads = cores() if len(head) > 1 and not nested else 1
     if threads == 1:
         yield from map(function, chain(head, blocks))
         return
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Summary]] = deque()
-        for block in chain(head, blocks):
-            running.append(pool.submit(function, block))
-            if len(running) > threads + 1:
+    pool = _pool(threads, os.getpid())
+    running: deque[Future[Summary]] = deque()
+    with _blas().limit(limits=1):
+        try:
+            for block in chain(head, blocks):
+                running.append(pool.submit(function, block))
+                if len(running) > threads + 1:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        finally:
+            wait(running)
 
 
 def cores() -> int:
@@ -82,6 +88,12 @@ def _keep_memory() -> None:
     """Once glibc has seen a large array freed, it keeps twice that much for reuse. Until then it
     returns each block's arrays to the system, and the next block pays to fault them in again."""
     np.empty(30 * 2**20, np.uint8)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Threads last, since glibc keeps that memory for each new one. A fork needs its own."""
+    return ThreadPoolExecutor(threads, __name__)
 
 
 @cache
