@@ -146,7 +146,9 @@ def _regions(
     """Tint the panel with the colour of the class that each place is assigned to."""
     middles = (np.arange(_GRID) + 0.5) / _GRID
     grid = np.meshgrid(*(low + (high - low) * middles for low, high in limits))
-    winner = decide(np.column_stack([axis.ravel() for axis in grid])).reshape(-1, _GRID)
+    points = np.column_stack([axis.ravel() for axis in grid])
+    # In strips, since a place in the plane may stand for a row of a thousand features.
+    winner = np.concatenate([*map(decide, np.array_split(points, 16))]).reshape(-1, _GRID)
     present, index = np.unique(winner, return_inverse=True)
     tints = np.array([to_rgb(palette[k].colour) for k in present]) * 0.13 + 0.87
     image = tints[index.reshape(winner.shape)]
