@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from ingested import noise, run
 
@@ -28,7 +29,7 @@ def test_a_cluster_on_the_cut_is_made_whole(tmp_path, name, centre, low):
     ("table", "options"),
     [
         (sky(180), {}),
-        (sky(20), {}),
+        (sky(60), {}),
         (sky(0, low=-180), {}),
         (sky(0, "pmRA"), {}),
         (sky(0), {"target": "field"}),
@@ -36,7 +37,24 @@ def test_a_cluster_on_the_cut_is_made_whole(tmp_path, name, centre, low):
     ],
 )
 def test_otherwise_nothing_moves(tmp_path, table, options):
-    assert run(tmp_path, table, label="k", **options).manifest.features.angles == {}
+    result = run(tmp_path, table, label="k", **options)
+    np.testing.assert_array_equal(result.rows.x[:, 0], next(iter(table.values())))
+    assert "straddles" not in result.notes
+
+
+def test_a_cluster_beside_the_cut_keeps_its_surroundings(tmp_path):
+    table = sky(13)
+    assert table["RA"][:30].max() < 30
+    assert -2 < run(tmp_path, table, label="k").rows.x[-1, 0] < 0  # the field star at 359
+
+
+@pytest.mark.parametrize(
+    ("table", "given", "meant"),
+    [(sky(200), -160, 200), (sky(-90, low=-180), 270, -90), (sky(20, field=FIELD / 9), 359, -1)],
+)
+def test_another_catalog_may_count_its_angles_from_elsewhere(tmp_path, table, given, meant):
+    features = run(tmp_path, table, label="k").manifest.features
+    assert features.values(pl.DataFrame({"RA": [given]})) == meant
 
 
 def test_a_named_angle_has_its_own_period(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mvpipe.catalog.angles import BINS, WIDE, spans, widest_arc
+from mvpipe.catalog.angles import BINS, choose_cut
 from mvpipe.catalog.features import Angle, Features
 from mvpipe.errors import MvpipeError, suggest
 from mvpipe.stats.dataset import Dataset
@@ -16,7 +16,7 @@ from mvpipe.stats.rows import Rows
 
 
 def cut_angles(data: Dataset, periods: Mapping[Any, float], target: int) -> Callable[[Rows], Rows]:
-    """A map that moves the cut of each angle that the target straddles to its widest empty arc."""
+    """A map that brings each angle into one turn, whose ends lie away from the target."""
     angles = {}
     for key, period in periods.items():
         name = dict(enumerate(data.features)).get(key, str(key))
@@ -26,11 +26,13 @@ def cut_angles(data: Dataset, periods: Mapping[Any, float], target: int) -> Call
             )
         if not 0 < period < np.inf:
             raise MvpipeError(f"angles: the period of {name} must be a positive number.")
-        values = data.rows.x[data.rows.label == target, data.features.index(name)]
-        if len(bins := np.unique(np.floor(values * (BINS / period)).astype(np.intp))):
-            width, cut = widest_arc(bins)
-            if width >= WIDE and spans(bins, cut):
-                angles[name] = Angle(period, cut * period / BINS)
+        bins = np.floor(data.rows.x[:, data.features.index(name)] * (BINS / period))
+        own, every = (
+            np.unique(bins[rows]).astype(np.intp)
+            for rows in (data.rows.label == target, ~np.isnan(bins))
+        )
+        if len(own) and (cut := choose_cut(own, every)) is not None:
+            angles[name] = Angle(period, cut * period / BINS)
     return partial(_unwrap, Features(data.features, angles=angles))
 
 

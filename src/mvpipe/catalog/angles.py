@@ -25,27 +25,45 @@ def cut_angles(
     target: int,
     given: Mapping[str, float] | None,
 ) -> tuple[dict[str, Angle], list[str]]:
-    """The angles whose cut must move, and notes on what moved and what is left split."""
+    """The cut of each angle, and notes on what moved and what is left split."""
     angles, notes = {}, []
     for name, period in _periods(plan, survey, features, given).items():
         occupied = _occupied(survey, name, period)
-        width, cut = widest_arc(occupied[target])
-        moved = width >= WIDE and spans(occupied[target], cut)
-        if moved:
+        every = np.concatenate(occupied)
+        if (cut := choose_cut(occupied[target], every)) is not None:
             angles[name] = Angle(period, cut * period / BINS)
-            notes.append(
-                f"{survey.classes[target]} straddles the end of the range of {name}, so {name} is "
-                f"taken from {angles[name].cut:g} to {angles[name].cut + period:g}."
-            )
-        for label, bins in zip(survey.classes, occupied, strict=True):
-            width, own = widest_arc(bins)
-            placed = (bins - cut) % BINS + cut if moved else bins
-            if width >= COMPACT and spans(placed, own):
+            if _spans(every, cut):
+                notes.append(
+                    f"{survey.classes[target]} straddles or nears the end of the range of {name}, "
+                    f"so {name} is taken from {angles[name].cut:g} to "
+                    f"{angles[name].cut + period:g}."
+                )
+        for label, bins in zip(survey.classes, occupied, strict=False):
+            width, own = _widest_arc(bins)
+            placed = bins if cut is None else (bins - cut) % BINS + cut
+            if width >= COMPACT and _spans(placed, own):
                 notes.append(
                     f"{label} is split between the two ends of the range of {name}, so its fit "
                     "is poor. Make it the target to keep it whole."
                 )
     return angles, notes
+
+
+def choose_cut(target: Ints, every: Ints) -> float | None:
+    """Where to cut, given the bins that hold rows of the target, and those that hold any row.
+
+    The cut moves to the target's widest empty arc if the catalog's own parts the target from
+    itself or from its surroundings, where its halo lies. Otherwise no value moves, and the cut only
+    serves to bring those of other catalogs, such as −10 for 350, into the same turn.
+    """
+    width, middle = _widest_arc(target)
+    margin = min(BINS - width, width // 4)
+    away = np.abs((every - middle + BINS // 2) % BINS - BINS // 2)
+    if width >= WIDE and _spans(every[away >= width // 2 - margin], middle):
+        return middle
+    least, most = every.max() + 1 - BINS, every.min()
+    below = middle + BINS * ((target[0] - middle) // BINS)
+    return float(np.clip(below, least, most)) if least <= most else None
 
 
 def _periods(
@@ -71,16 +89,16 @@ def _periods(
 
 
 def _occupied(survey: Survey, name: str, period: float) -> list[Ints]:
-    """For each class, the bins that hold any of its rows, counted from zero and not wrapped."""
+    """The bins that hold rows, counted from zero and not wrapped: by class, then unlabelled."""
     seen = np.zeros((len(survey.classes) + 1, 2 * REACH * BINS + 1), dtype=bool)
     for table, classes in survey.read([name]):
         bins = np.floor(Features((name,)).values(table)[:, 0] * (BINS / period))
         known = ~np.isnan(bins)
         seen[classes[known], bins[known].astype(np.intp) + REACH * BINS] = True
-    return [np.flatnonzero(row) - REACH * BINS for row in seen[:-1]]
+    return [np.flatnonzero(row) - REACH * BINS for row in seen]
 
 
-def widest_arc(bins: Ints) -> tuple[int, float]:
+def _widest_arc(bins: Ints) -> tuple[int, float]:
     """The width of the widest empty arc, and its middle, placed so that values stay small."""
     around = np.unique(bins % BINS)
     widths = np.diff(around, append=around[0] + BINS) - 1
@@ -89,6 +107,6 @@ def widest_arc(bins: Ints) -> tuple[int, float]:
     return int(widths[widest]), float(middle - BINS * ((middle + 0.75 * BINS) // BINS))
 
 
-def spans(bins: Ints, cut: float) -> bool:
+def _spans(bins: Ints, cut: float) -> bool:
     """Whether these bins lie in more than one of the turns that start at `cut`."""
     return bool(np.ptp((bins - cut) // BINS))

@@ -24,7 +24,6 @@ class Features:
 
     derive: the SQL expressions behind derived columns, in order.
     units: the unit of each raw column behind the features that has one, before `derive`.
-    angles: only those whose cut differs from the catalog's own.
     """
 
     names: tuple[str, ...]
