@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
+from astropy.table import Table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from ingested import noise, run, saved
@@ -232,6 +233,17 @@ def test_errors_and_weights(tmp_path):
     assert (rows.label.tolist(), rows.weight.tolist()) == ([0, 0, -1, -1], [-1, 2, 3, 0])
     with pytest.raises(MvpipeError, match="range of a correlation"):
         run(tmp_path, table | {"r": [0.0, 0, 1.5, 0]}, **options)
+
+
+def test_errors_in_another_unit_are_refused_until_converted(tmp_path):
+    table = {"ra": [1.5, 2.5, 2.0], "sigma": [3.6, 7.2, 3.6]}
+    Table(table, units={"ra": "deg", "sigma": "mas"}).write(path := tmp_path / "gaia.ecsv")
+    with pytest.raises(MvpipeError, match="ra is in deg, but sigma is in mas"):
+        run(tmp_path, path, uncertainties={"ra": "sigma"})
+    converted = run(
+        tmp_path, path, uncertainties={"ra": "sigma"}, derive={"sigma": "sigma / 3600000"}
+    )
+    assert converted.rows.noise[0].item() == pytest.approx(1e-12, abs=0)
 
 
 def test_reading_parts_imports_nothing_heavy():

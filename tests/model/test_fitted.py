@@ -4,9 +4,9 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy import special, stats
 
+from mvpipe.catalog.units import same_unit
 from mvpipe.errors import MvpipeError
 from mvpipe.model.columns import beside, class_series
-from mvpipe.model.inputs import same_unit
 
 CLASSES = ["cluster", "field", "stream"]
 

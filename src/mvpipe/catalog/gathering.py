@@ -21,6 +21,7 @@ from mvpipe.catalog.placeholders import check_placeholders
 from mvpipe.catalog.planning import Plan
 from mvpipe.catalog.shard import Tally
 from mvpipe.catalog.survey import Survey, combine
+from mvpipe.catalog.units import same_unit
 from mvpipe.errors import MvpipeError, listing, suggest
 from mvpipe.stats.labels import default_target
 from mvpipe.stats.rows import Ints
@@ -124,6 +125,7 @@ def _features(plan: Plan, survey: Survey) -> tuple[Features, dict[str, str], tup
         raise MvpipeError(
             f"uncertainties: {strays[0]} is not a default feature. Name the features."
         )
+    _check_error_units(plan)
     if len(survey.classes) * len(names) ** 2 > MAX_COVARIANCE_CELLS:
         raise MvpipeError(
             f"{len(survey.classes)} classes of {len(names):,} features are too many: classes × "
@@ -147,6 +149,17 @@ def _features(plan: Plan, survey: Survey) -> tuple[Features, dict[str, str], tup
         units={name: raw[name] for name in inputs if name and raw[name]},
     )
     return features, left_out, tuple(name for name in measured if name not in names)
+
+
+def _check_error_units(plan: Plan) -> None:
+    """Converting would be a guess: Gaia's ra_error, in mas, is also multiplied by cos(dec)."""
+    units = {column.name: column.unit for column in plan.columns}
+    for name, error in plan.uncertainties.items():
+        if units[name] and units[error] and not same_unit(units[name], units[error]):
+            raise MvpipeError(
+                f"uncertainties: {name} is in {units[name]}, but {error} is in {units[error]}. "
+                "Convert it with derive, or leave it out if it is negligible."
+            )
 
 
 def _gaps(

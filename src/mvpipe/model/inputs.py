@@ -1,7 +1,6 @@
 """Finding a model's columns in a new table, and checking that they are what it was fitted to."""
 
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,6 +15,7 @@ from mvpipe.catalog.ids import exact
 from mvpipe.catalog.names import find, resolve, unused
 from mvpipe.catalog.parts import batch_rows
 from mvpipe.catalog.source import Column
+from mvpipe.catalog.units import same_unit
 from mvpipe.errors import MvpipeError, listing, suggest
 from mvpipe.model.document import Document
 
@@ -170,17 +170,3 @@ def as_frame(table: Any, intake: Callable[[Sequence[str]], Intake]) -> pl.DataFr
         f"predict takes a polars or pandas DataFrame, or a mapping of column to value, and not a "
         f"{type(table).__name__}. Read a file with mvpipe.read_catalog."
     )
-
-
-def same_unit(first: str, second: str) -> bool:
-    """Whether these spell one unit, as mas/yr and mas.yr**-1 do."""
-    if first == second:
-        return True
-    from astropy.units import Unit
-
-    def readings(text: str) -> list[Any]:
-        formats = ("generic", "vounit", "cds")
-        return [Unit(text, format=format, parse_strict="silent") for format in formats]
-
-    with warnings.catch_warnings(action="ignore"):
-        return any(unit in readings(second) for unit in readings(first))
