@@ -107,3 +107,23 @@ def test_histograms_are_numpys():
     assert_allclose(shares[0], heights / total, atol=1e-12)
     assert_allclose(errors[0], np.sqrt(np.abs(squares)) / total, atol=1e-7)
     assert shares.sum(axis=1).min() > 0.98
+
+
+def test_the_sure_cut_holds_under_weights_with_a_long_tail():
+    missed = []
+    for seed in range(300):
+        random, label = np.random.default_rng(seed), np.repeat([0, 1], [400, 1500])
+        weights = random.lognormal(size=1900)
+        counts = counted(
+            random.normal(3 - 3 * label), label, weights, [1, 4] / np.bincount(label, weights)
+        )
+        if point := Curve.of(counts).cut_for("purity", 0.95, surely=True):
+            target, rest = stats.norm.sf([point.cut - 3, point.cut])
+            missed.append(target / (target + 4 * rest) < 0.95)
+    assert len(missed) > 100
+    assert sum(missed) < 0.065 * 300
+
+
+def test_negative_weights_give_no_purity_above_one():
+    curve = Curve.of(counted([3, 2, 2, 0], [0, 0, 1, 1], np.array([1, 1, -0.1, 5])))
+    assert curve.cut_for("purity", 0.95).purity == 1

@@ -76,7 +76,7 @@ def _number(value: float, hint: str) -> str:
     if hint == "percent":
         # Enough decimals that a few errors never read as 0%, nor nearly all as 100%.
         gap = 100 * min(abs(value), abs(1 - value))
-        return f"{value:z.{min(_decimals(gap, 2), 7) if 0 < gap < 1 else 1}%}"
+        return f"{value:z.{min(_decimals(gap, 2), 7) if 1e-9 < gap < 1 else 1}%}"
     if hint == "p":
         return "< 1e-300" if value < 1e-300 else f"{value:.3f}" if value >= 1e-3 else f"{value:.1e}"
     if hint:

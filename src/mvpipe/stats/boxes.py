@@ -164,5 +164,5 @@ class Baselines:
             chosen = rows.label == self._target
             found, selected = found + inside[chosen].sum(), selected + inside.sum()
             whole += rows.weights[chosen].sum()
-        purity = float(found / selected) if selected > 0 else np.nan
-        return Baseline(boxes[0], float(found / whole), purity)
+        purity = float(np.clip(found / selected, 0, 1)) if selected > 0 else np.nan
+        return Baseline(boxes[0], float(np.clip(found / whole, 0, 1)), purity)

@@ -20,15 +20,17 @@ class Share:
 
     @classmethod
     def of(cls, part: Floats, part_squares: Floats, whole: Floats, squares: Floats) -> Self:
-        """From Σw and Σw² over the rows that are counted, and over all of them."""
+        """From Σw and Σw² over the rows that are counted, and over all of them.
+
+        A few rows that happen to be light would make a small share look precise, so its size is
+        at most the effective size of all rows.
+        """
         with np.errstate(divide="ignore", invalid="ignore"):
             value = part / whole
             variance = (1 - value) ** 2 * part_squares + value**2 * (squares - part_squares)
-            size = np.where(
-                (value > 1e-12) & (value < 1 - 1e-12),
-                value * (1 - value) * whole**2 / variance,
-                whole**2 / squares,
-            )
+            between = (value > 1e-12) & (value < 1 - 1e-12)
+            own = np.where(between, variance / (value * (1 - value)), 0)
+            size = whole**2 / np.maximum(own, squares)
         return cls(value, size)
 
     def __getitem__(self, index: slice | Ints) -> Self:

@@ -101,7 +101,8 @@ class Curve:
 
     @cached_property
     def purity(self) -> Floats:
-        return self._purity(self.efficiency, self.rest_efficiency)
+        """Negative weights can leave less than nothing of either side, which counts as none."""
+        return self._purity(self.efficiency.clip(0), self.rest_efficiency.clip(0))
 
     @cached_property
     def auc(self) -> float:
@@ -150,7 +151,12 @@ class Curve:
             float(v[index]) for v in (self.cuts, self.efficiency, self.purity, self.rest_efficiency)
         )
         return WorkingPoint(
-            cut, efficiency, (float(low), float(high)), purity, (float(least), float(most)), rest
+            cut,
+            min(efficiency, 1),
+            (float(low), float(high)),
+            purity,
+            (float(least), float(most)),
+            rest,
         )
 
     def _purity(self, target: Floats, rest: Floats) -> Floats:
