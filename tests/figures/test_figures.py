@@ -70,6 +70,13 @@ def test_far_tails_and_extra_features_are_left_out_and_noted():
     assert "first 5 of 7 features" in plot.note and "beyond the axes" in plot.note
 
 
+def test_letters_that_no_font_has_are_named():
+    with pytest.warns(UserWarning, match="Glyph"):
+        plot = f.ranking_bars(["a\U0010fffd", "é"], np.ones(2), "")
+    assert "no installed font has: \U0010fffd." in plot.note
+    assert f.ranking_bars(["a", "é"], np.ones(2), "").note == ""
+
+
 def test_histograms_keep_negative_weights_and_allow_an_empty_class():
     heights = np.array([[[3.0, -1, 2]], [[0, 0, 0]]])
     plot = f.histograms(np.array([[0.0, 1, 2, 3]]), heights, ["x"], f.Palette(["a", "b"], [4, 0]))

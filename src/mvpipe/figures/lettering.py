@@ -21,6 +21,12 @@ def families(text: str) -> list[str]:
     return list(needed)
 
 
+def lacking(text: str) -> str:
+    """The characters that no installed font has."""
+    letters = (char for char in dict.fromkeys(text) if not char.isascii())
+    return "".join(char for char in letters if ord(char) not in _characters(_family(char)))
+
+
 @cache
 def _family(char: str) -> str:
     return next((name for name in _installed() if ord(char) in _characters(name)), FONT)

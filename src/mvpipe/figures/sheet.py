@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from PIL import Image
 
-from mvpipe.figures.lettering import DPI, FONT, SIZE, SMALL, families, fit, width
+from mvpipe.figures.lettering import DPI, FONT, SIZE, SMALL, families, fit, lacking, width
 from mvpipe.figures.palette import Style
 
 PAGE = 7.0  # inches: the text width of a journal page
@@ -128,6 +128,8 @@ class Sheet:
             ax.set_position(
                 tuple(np.divide((*corner, w, h), (*self.figure.get_size_inches(),) * 2))
             )
+        if absent := lacking("".join(text.get_text() for text in self.figure.findobj(Text))):
+            notes = [*notes, f"Boxes stand for letters that no installed font has: {absent[:20]}."]
         return Plot(self.figure, " ".join(dict.fromkeys(note for note in notes if note)))
 
     def _add_legend(self, keys: Sequence[Line2D], inches: float) -> tuple[float, float]:
