@@ -80,6 +80,18 @@ def test_votes_are_those_of_refits(rule, weighted):
     assert ((votes > 0) & (votes < 12)).any()
 
 
+@pytest.mark.parametrize("p", [1, 3, 6])
+def test_the_sideband_counts_a_background_that_is_not_normal(p):
+    random = np.random.default_rng(p)
+    field = np.vstack([random.uniform(-5, 5, (40_000, p)), random.normal(0, 500, (4000, p))])
+    x, y = np.vstack([random.normal(size=(300, p)), field]), np.repeat([0, 1], [300, len(field)])
+    rules = halo_rules(x, y)[1]
+    scores = Scores.of(rules.fits.models, rules.fits.shells, Rows.unlabelled(field))
+    picked = rules.passes("shell", scores)
+    assert rules.sideband(scores, picked).expected == pytest.approx(picked.sum(), rel=0.25)
+    assert rules.expected_by_chance(np.bincount(y), 0) < picked.sum() / 10
+
+
 def test_a_rule_without_a_fit_says_why():
     rules = halo_rules(*classes([3, 30, 30]))[1]
     assert rules.possible == ("lda", "nearer")

@@ -29,6 +29,7 @@ class Halo:
     share: of the bootstrap replicates that keep each; NaN where there is no bootstrap.
     counts: how many rows each rule picks, for those that could be fitted.
     expected_by_chance: the rows that the other classes' normals put into the shell halo.
+    expected_from_sideband: the same, judged by the rows that lie just outside the shell.
     """
 
     target: str
@@ -39,6 +40,7 @@ class Halo:
     share: Floats
     counts: dict[Rule, int]
     expected_by_chance: float | None
+    expected_from_sideband: float | None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -48,6 +50,8 @@ class Halo:
         lines = [f"Halo of {self.target} by the rule {self.rule}. Rows by each rule: {counts}."]
         if self.expected_by_chance is not None:
             lines.append(f"The shell would hold {self.expected_by_chance:,.1f} by chance.")
+        if self.expected_from_sideband is not None:
+            lines.append(f"The rows just outside it suggest {self.expected_from_sideband:,.0f}.")
         columns = self.rows, self.distance_squared, self.typicality, self.share
         return "\n".join([*lines, leading(["Row", "D²", "typicality", "bootstrap"], columns)])
 
@@ -100,12 +104,16 @@ def halo(
     rules = HaloRules(fits, recipe, chosen, level)
     rules.model(rule)  # refuses a rule that cannot be fitted
 
-    def search(rows: Rows) -> dict[Rule, list[Ints]]:
+    def search(rows: Rows) -> dict[Any, Any]:
+        # A member with a gap is still one.
+        rows = rows.where(data.given.label[rows.positions] != chosen)
         scores = Scores.of(fits.models, fits.shells, rows)
-        outside = data.given.label[rows.positions] != chosen  # a member with a gap is still one
-        return {r: [rows.positions[rules.passes(r, scores) & outside]] for r in rules.possible}
+        passing = {name: rules.passes(name, scores) for name in rules.possible}
+        sideband = rules.sideband(scores, passing["shell"]) if "shell" in passing else None
+        return {name: [rows.positions[at]] for name, at in passing.items()} | {"band": sideband}
 
     found = data.summarise(search)
+    sideband = found.pop("band")
     candidates = data.given[np.concatenate(found[rule])]
     scores = Scores.of(fits.models, fits.shells, candidates)
     distance = rules.distance_squared(scores)
@@ -127,7 +135,9 @@ def halo(
     order = np.lexsort([distance, np.isnan(candidates.select(fits.columns).x).sum(axis=1)])
     columns = candidates.positions[order], distance[order], typicality[order], share[order]
     counts = {name: sum(map(len, parts)) for name, parts in found.items()}
-    return Halo(data.names[chosen], rule, *columns, counts, expected)
+    return Halo(
+        data.names[chosen], rule, *columns, counts, expected, sideband and sideband.expected
+    )
 
 
 def suspects(

@@ -17,7 +17,7 @@ from mvpipe.stats.covariance import variances
 from mvpipe.stats.discriminant import Discriminant, Kind
 from mvpipe.stats.rows import Floats, Ints, Rows
 from mvpipe.stats.sample import draw, share_out
-from mvpipe.stats.stepwise import select_stepwise
+from mvpipe.stats.stepwise import differing_spreads, select_stepwise
 from mvpipe.stats.study import Study
 
 TITLES = {"lda": "Linear discriminant analysis", "qda": "Quadratic discriminant analysis"}
@@ -109,6 +109,12 @@ def _stepwise(page: Page, show: Display, study: Study) -> None:
     page.say(
         f"Stepwise selection kept {len(chosen)} of {len(show.features)} features for all models."
     )
+    if overlooked := show.names(differing_spreads(study.observed, study.fits.columns)):
+        page.distrust(
+            f"Stepwise selection sees only the class means, and dropped {listing(overlooked)}, in "
+            "which the classes differ in spread. QDA and the halo may do much better with stepwise "
+            "off."
+        )
     page.table(
         "stepwise",
         "Features enter at p < 0.05 and leave at p > 0.10. Each was picked as the best of many, "

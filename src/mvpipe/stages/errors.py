@@ -69,7 +69,7 @@ def describe(
                     "steps inside each fold."
                 )
             records = {
-                kind: _record(page, made, kind, findings.assessment, out_of_bag.get(kind))
+                kind: _record(page, catalog, made, kind, findings.assessment, out_of_bag.get(kind))
                 for kind in made.fits.models
             }
             _figures(page, catalog, made, findings.assessment, records)
@@ -79,7 +79,9 @@ def describe(
         _suspects(page, catalog, made, findings.suspicion)
 
 
-def _record(page: Page, study: Study, kind: Kind, seen: Assessment, tally: Tally | None) -> Record:
+def _record(
+    page: Page, catalog: Manifest, study: Study, kind: Kind, seen: Assessment, tally: Tally | None
+) -> Record:
     model, name = study.fits.models[kind], kind.upper()
     confusions = {
         method: seen.confusions[kind, method].among(model.kept)
@@ -110,9 +112,12 @@ def _record(page: Page, study: Study, kind: Kind, seen: Assessment, tally: Tally
         names = "replicates singular error_out_of_bag error_632 error_632plus class_errors_632plus"
         fields["bootstrap"] = {field: getattr(bootstrap, field) for field in names.split()}
     if tally and not tally.regular.all():
+        signed = bool(catalog.weight and catalog.extremes[catalog.weight][0] < 0)
         page.note(
             f"{name} cannot be fitted to {(~tally.regular).sum()} of the {len(tally.regular)} "
-            "bootstrap replicates, which lack rows of a small class. They are left out."
+            "bootstrap replicates, which lack rows of a small class"
+            + " or are spoilt by negative weights" * signed
+            + ". They are left out."
         )
         if tally.regular.mean() < 0.5:
             page.distrust(f"{page.chapter.notes[-1]} Its bootstrap rates are not to be relied on.")

@@ -44,7 +44,8 @@ def describe(
     rules = HaloRules(made.fits, made.recipe, catalog.target, halo["level"])
     found: Find = store.gather(finds)
     rows = pl.concat([scan_part(path) for path in candidates])
-    runs = _nearest_first(rows, len({catalog.id, *show.features}))
+    own = len({catalog.id, *show.features})
+    runs = _nearest_first(rows, own)
     nearest = next(runs)
     write_frames(chain([nearest], runs), table)
     with writing(chapter, "halo", f"The halo of {target}", formats) as page:
@@ -58,8 +59,9 @@ def describe(
             page.note(f"There is no halo. {error}")
             page.distrust(page.chapter.notes[-1])
             return
-        stable = rows.select((pl.nth(-1) >= 0.9).sum()).collect().item()
-        _count(page, show, rules, rule, found, stable)
+        flags = pl.nth(-1) >= 0.9, pl.nth(own + 2) < len(made.fits.columns)
+        stable, incomplete = rows.select(flag.sum() for flag in flags).collect().row(0)
+        _count(page, show, rules, rule, found, stable, incomplete)
         if found.picked[rule]:
             _list(page, show, nearest.head(LISTED))
             _portray(page, show, found.portrait.rows)
@@ -84,7 +86,13 @@ def _nearest_first(rows: pl.LazyFrame, own: int) -> Iterator[pl.DataFrame]:
 
 
 def _count(
-    page: Page, show: Display, rules: HaloRules, rule: Rule, found: Find, stable: int
+    page: Page,
+    show: Display,
+    rules: HaloRules,
+    rule: Rule,
+    found: Find,
+    stable: int,
+    incomplete: int,
 ) -> None:
     target, picked = show.target, found.picked[rule]
     shells = rules.fits.shells
@@ -97,6 +105,7 @@ def _count(
         "nearer": f"have {target} as the nearest centre, under the pooled covariance",
     }
     fields = {"rule": rule, "count": picked, "level": rules.level, "rules": found.picked}
+    fields["incomplete"] = incomplete
     text = (
         f"The halo holds {count(picked)}, or {percent(picked / found.outside)} of the "
         f"{found.outside:,} outside {target}: those that {meanings[rule]}."
@@ -109,20 +118,32 @@ def _count(
             f"The halo's shell rule cannot weigh rows against {listing(absent)}, for want of a "
             "regular covariance, so it may take in rows that belong there."
         )
-    if rule == "shell" and rivals:
-        counts = np.array(show.catalog.counts)
-        chance = rules.expected_by_chance(counts, show.population.seed, outside=found.outside)
-        fields["expected_by_chance"] = chance
-        text += (
-            f" The other classes' fits would put {chance:,.{int(chance < 10)}f} there by chance."
-        )
-        if show.catalog.features.uncertainties or show.catalog.rows.incomplete:
-            text += " That is for exact, complete rows; error bars and gaps let in more."
-        if picked and chance > picked / 2:
-            page.distrust(
-                "The other classes' own tails can account for most of the halo, so being in it is "
-                f"weak evidence that a row belongs to {target}."
+    if found.sideband:
+        around = fields["expected_from_sideband"] = found.sideband.expected
+        chance = 0.0
+        if rivals:
+            counts, seed = np.array(show.catalog.counts), show.population.seed
+            chance = rules.expected_by_chance(counts, seed, outside=found.outside)
+            fields["expected_by_chance"] = chance
+            shown = f"{chance:,.{int(chance < 10)}f}"
+            text += f" The other classes' fits would put {shown} there by chance."
+        if round(around) > chance:
+            text += (
+                " The rows just outside the shell suggest a background of "
+                f"{count(round(around), 'complete row' if incomplete else 'row')}."
             )
+        if picked > incomplete and max(around, chance) > (picked - incomplete) / 2:
+            page.distrust(
+                "Chance can account for most of the halo, so being in it is weak evidence that a "
+                f"row belongs to {target}."
+            )
+    if incomplete:
+        text += f" Gaps left {incomplete:,} of its rows to be judged on fewer features."
+    if incomplete > picked / 2:
+        page.distrust(
+            "Most of the halo's rows lack features, and fewer features let in far more rows by "
+            "chance. halo.csv lists them last; features_used tells them apart."
+        )
     if picked and found.refitted[0]:
         fields["stable"] = stable
         text += (
@@ -182,7 +203,10 @@ def _portray(page: Page, show: Display, portrait: Rows) -> None:
     """Members against candidates, with the other rows that fall among them as a background."""
     p, order = len(show.features), show.order
     rows = portrait.select(np.arange(p))
-    rows = rows[np.flatnonzero(np.isfinite(rows.x).all(axis=1))]
+    complete = np.asarray(np.isfinite(rows.x).all(axis=1))
+    if not complete[rows.label == CANDIDATE].all():
+        page.say("The figures of the features leave out the candidates that lack one.")
+    rows = rows.where(complete)
     close = rows.where(rows.label != OTHER)
     label = _labels(show, close)
     page.figure(

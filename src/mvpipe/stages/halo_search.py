@@ -15,7 +15,7 @@ from mvpipe.stages import store
 from mvpipe.stages.blocks import Block, named_blocks
 from mvpipe.stages.bootstrap import replicate_moments
 from mvpipe.stages.tables import write_frames
-from mvpipe.stats.halo import HaloRules, Rule
+from mvpipe.stats.halo import HaloRules, Rule, Sideband
 from mvpipe.stats.passes import Additive, each, merge
 from mvpipe.stats.rows import Floats, Ints, Rows
 from mvpipe.stats.sample import draw, entrants
@@ -47,6 +47,7 @@ class Find(Additive):
 
     outside: int
     picked: dict[Rule, int]
+    sideband: Sideband | None
     portrait: Portrait
     refitted: tuple[int, ...] = ()
 
@@ -77,14 +78,18 @@ def search(
     def sift(block: Block) -> tuple[Rows, pl.DataFrame, Find]:
         outside = np.flatnonzero(block.classes != catalog.target)
         scores = Scores.of(fits.models, fits.shells, block.rows[outside])
-        passing = {name: outside[rules.passes(name, scores)] for name in usable}
-        at = passing.get(rule, outside[:0])
+        passing = {name: rules.passes(name, scores) for name in usable}
+        at = outside[passing[rule]] if rule in usable else outside[:0]
+        sideband = (
+            rules.sideband(scores, passing[rule]) if rule == "shell" and rule in usable else None
+        )
         group = np.where(block.classes == catalog.target, MEMBER, OTHER)
         group[at] = CANDIDATE
         members = catalog.counts[catalog.target]
         sizes = np.array([members, 0, sum(s.rows for s in catalog.shards) - members])
         portrait = _portrait(block, group, sizes, checks, seed)
-        found = Find(len(outside), {name: len(index) for name, index in passing.items()}, portrait)
+        picked = {name: int(flags.sum()) for name, flags in passing.items()}
+        found = Find(len(outside), picked, sideband, portrait)
         return block.rows[at], _table(catalog, rules, block, at), found
 
     # The replicates of a wide table do not all fit in memory, so the candidates wait on disk.

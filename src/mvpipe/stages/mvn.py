@@ -182,7 +182,11 @@ def _normality(page: Page, show: Display, shells: Shells, shape: mardia.Shape | 
         page.distrust(
             f"The class {show.target} has heavier tails than a normal distribution "
             f"(Mardia's kurtosis is {number(own.kurtosis)}, against {p * (p + 2)}), so take its "
-            "posteriors and typicalities as rough. The error rates do not assume normality."
+            + (
+                "posteriors and typicalities as rough. The error rates do not assume normality."
+                if len(show.classes) > 1
+                else "typicalities as rough, and expect many outliers."
+            )
         )
 
 

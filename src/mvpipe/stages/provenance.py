@@ -27,7 +27,7 @@ def methods(
     sentences = (
         *_fitting(catalog, study, settings),
         *_testing(study, settings, summary),
-        *_searching(catalog.classes[catalog.target], settings, summary),
+        *_searching(catalog, settings, summary),
     )
     page.say(" ".join(sentences))
     unbiased = settings["covariance"] == "unbiased"
@@ -88,6 +88,12 @@ def _fitting(catalog: Manifest, study: Study, settings: dict[str, Any]) -> Itera
         f"{version('mvpipe')}, modelling each class as a multivariate normal distribution with "
         f"{divisor} covariance."
     )
+    if features.derive:
+        yield f"We derived {listing((f'{n} as {e}' for n, e in features.derive.items()), 12)}."
+    if catalog.where:
+        yield f"Only rows where {catalog.where} were used."
+    for name, angle in features.angles.items():
+        yield f"The angle {name} was taken from {angle.cut:g} to {angle.cut + angle.period:g}."
     if catalog.weight:
         yield f"Rows were weighted by {catalog.weight}."
     if catalog.rows.incomplete:
@@ -113,7 +119,7 @@ def _fitting(catalog: Manifest, study: Study, settings: dict[str, Any]) -> Itera
     if recipe.stepwise and classes > 1:
         yield (
             "Features were selected stepwise by Wilks' lambda, entering at p < 0.05 and leaving "
-            "at p > 0.10."
+            f"at p > 0.10, which kept {listing(recipe.names(study.fits.columns), 12) or 'none'}."
         )
 
 
@@ -129,23 +135,34 @@ def _testing(study: Study, settings: dict[str, Any], summary: dict[str, Any]) ->
         yield f"Error rates were estimated by exact leave-one-out and by {folds}."
     else:
         yield f"Error rates were estimated by {folds}, repeating every step of the fit in each."
-    if any(summary[kind]["bootstrap"] for kind in models):
+    runs = {kind: run for kind in models if (run := summary[kind]["bootstrap"])}
+    if runs:
+        fewer = [
+            f"{kind.upper()} could be fitted to {run['replicates'] - run['singular']}"
+            for kind, run in runs.items()
+            if run["singular"]
+        ]
         yield (
             "The .632+ rate (Efron and Tibshirani 1997) rests on "
-            f"{settings['bootstrap']['replicates']} Poisson bootstrap replicates."
+            f"{settings['bootstrap']['replicates']} Poisson bootstrap replicates"
+            + f", of which {' and '.join(fewer)}" * bool(fewer)
+            + "."
         )
 
 
-def _searching(target: str, settings: dict[str, Any], summary: dict[str, Any]) -> Iterator[str]:
+def _searching(
+    catalog: Manifest, settings: dict[str, Any], summary: dict[str, Any]
+) -> Iterator[str]:
     rules = {
-        "shell": f"lie within its {level(settings['halo']['level'])} prediction ellipsoid, and "
-        "have a higher density under it than under any other class",
+        "shell": f"lie within its {level(settings['halo']['level'])} prediction ellipsoid"
+        + ", and have a higher density under it than under any other class"
+        * (len(catalog.classes) > 1),
         "nearer": "are nearest to its centre under the pooled covariance",
         "lda": "the linear discriminant assigns to it",
         "qda": "the quadratic discriminant assigns to it",
     }
     if summary["halo"]["count"] is not None:
-        rule = rules[settings["halo"]["rule"]]
+        rule, target = rules[settings["halo"]["rule"]], catalog.classes[catalog.target]
         yield f"The halo of {quoted(target)} is the other rows that {rule}."
     if summary["pca"]:
         matrix = "correlation" if settings["pca"]["scale"] else "covariance"

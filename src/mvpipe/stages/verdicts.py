@@ -35,13 +35,15 @@ def conclude(page: Page, catalog: Manifest, study: Study, assessment: Assessment
         strays = assessment.confusions[kind, "apparent"].matrix[left_out, catalog.target].sum()
         page.find(f"{kind.upper()} {_catch(catalog, confusions[kind], strays)}.")
     rivals = "".join(f"{amount(rates[other].overall)} for {other.upper()} and " for other in others)
-    lead = (
-        ""
-        if not others
-        else f"{best.upper()} does best. "
-        if clear
-        else "LDA and QDA do about equally well. "
-    )
+    useful = rates[best].overall_bounds()[1] < guessing
+    keener = _keener(rates, catalog.target)
+    lead = ""
+    if others and useful:
+        lead = f"{best.upper()} does best" if clear else "LDA and QDA do about equally well"
+        if keener and not (clear and keener == best):
+            target = quoted(catalog.classes[catalog.target])
+            lead += f" overall, but {keener.upper()} finds more of {target}"
+        lead += ". "
     page.find(
         f"{lead}On rows that it has not seen ({'jackknife' if study.closed_form else '10-fold'}), "
         f"{best.upper()} has an overall {measure} of {amount(rates[best].overall)}, against "
@@ -50,10 +52,20 @@ def conclude(page: Page, catalog: Manifest, study: Study, assessment: Assessment
 
     for kind, rate in rates.items():
         _warn_of_accuracy(page, catalog, kind, confusions[kind], rate)
-    if rates[best].overall_bounds()[1] >= guessing:
+    if not useful:
         page.distrust("Overall, no model is clearly better than always guessing one class.")
-    if best == "qda" and others and clear:
+    finds_target = rates[best].errors.value[catalog.target] < 1
+    if best == "qda" and others and clear and useful and finds_target and keener != "lda":
         _recommend_qda(page, study)
+
+
+def _keener(rates: dict[Kind, Rates], target: int) -> Kind | None:
+    """The model that misses clearly less of the target than the other does."""
+    first, *others = sorted(rates, key=lambda kind: rates[kind].errors.value[target])
+    most = rates[first].errors.bounds()[1][target]
+    return (
+        first if any(rates[other].errors.bounds()[0][target] > most for other in others) else None
+    )
 
 
 def _catch(catalog: Manifest, confusion: Confusion, strays: float) -> str:

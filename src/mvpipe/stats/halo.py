@@ -15,7 +15,8 @@ from mvpipe.stats.discriminant import ClassModel, Discriminant, Kind, Recipe
 from mvpipe.stats.ensemble import Ensemble
 from mvpipe.stats.groups import patterns
 from mvpipe.stats.moments import Moments
-from mvpipe.stats.passes import each
+from mvpipe.stats.normals import Measures
+from mvpipe.stats.passes import Additive, each
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 from mvpipe.stats.scores import Scores
 from mvpipe.stats.training import Fits
@@ -23,6 +24,24 @@ from mvpipe.stats.typicality import Shells, shell_radius_squared
 
 Rule = Literal["shell", "lda", "qda", "nearer"]
 RULES: tuple[Rule, ...] = ("shell", "lda", "qda", "nearer")
+
+
+@dataclass(frozen=True)
+class Sideband(Additive):
+    """A count of the background that assumes no distribution for it, only that it is smooth.
+
+    Of the complete rows: those that the shell rule picks, all inside the shell, and those in a band
+    around it that has the same volume.
+    """
+
+    picked: int
+    inside: int
+    around: int
+
+    @property
+    def expected(self) -> float:
+        """How many rows the rule would pick if the shell were as crowded as the band."""
+        return self.around * self.picked / self.inside if self.inside else self.around
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +99,17 @@ class HaloRules:
         likelihoods = -measures.distance_squared if rule == "nearer" else measures.log_density
         chosen = (self.choice(rule, model, likelihoods) == own) & (used > 0)
         if isinstance(model, Shells):
-            counts = np.arange(len(model.columns) + 1).clip(1)
-            radii = shell_radius_squared(self.level, model.sizes[own], counts)
-            chosen &= measures.distance_squared[own] < radii.take(used)
+            chosen &= self._shell_volumes(model, measures) < 0
         return chosen
+
+    def sideband(self, scores: Scores, picked: Flags) -> Sideband:
+        """Of scored rows outside the target, of which the shell rule `picked` these."""
+        shells, measures = self.model("shell"), scores.shell_measures
+        assert isinstance(shells, Shells) and measures is not None
+        complete = measures.features_used == len(shells.columns)
+        volume = self._shell_volumes(shells, measures)
+        groups = picked, volume < 0, (volume >= 0) & (volume < 1)
+        return Sideband(*(int((group & complete).sum()) for group in groups))
 
     def distance_squared(self, scores: Scores) -> Floats:
         """From the target, under its own normal, else QDA's or LDA's; empty if none fits it."""
@@ -155,6 +181,16 @@ class HaloRules:
 
     def place(self, model: ClassModel) -> int:
         return model.kept.tolist().index(self.target)
+
+    def _shell_volumes(self, shells: Shells, measures: Measures) -> Floats:
+        """log₂ of the volume of the ellipsoid through each row, over that of the target's shell."""
+        own, used = self.place(shells), measures.features_used
+        counts = np.arange(len(shells.columns) + 1).clip(1)
+        radii = shell_radius_squared(self.level, shells.sizes[own], counts)
+        with np.errstate(divide="ignore"):
+            return (
+                np.log2(measures.distance_squared[own] / radii.take(used)) * counts.take(used) / 2
+            )
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,19 @@ def select_stepwise(moments: Moments) -> Stepwise:
     return Stepwise(tuple(history), np.flatnonzero(inside))
 
 
+def differing_spreads(moments: Moments, selected: Ints) -> Ints:
+    """The unselected features in which one class is over twice as wide as another, beyond doubt."""
+    moments = moments[moments.effective_size > 2]
+    if len(moments) < 2:
+        return selected[:0]
+    variance, df = variances(moments.covariance()), moments.effective_size - 1
+    widest = variance.max(axis=0)
+    ratio = widest / np.maximum(variance.min(axis=0), 1e-12 * widest + 1e-300)
+    p = fdtrc(df[variance.argmax(axis=0)], df[variance.argmin(axis=0)], ratio)
+    searched = moments.features * len(moments) * (len(moments) - 1)
+    return np.setdiff1d(np.flatnonzero((ratio > 4) & (p * searched < 0.01)), selected)
+
+
 def _sweep(matrix: Floats, j: int) -> None:
     """Goodnight's (1979) sweep, in place: it regresses on feature j, or undoes that."""
     pivot = matrix[j, j]
