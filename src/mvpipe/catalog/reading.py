@@ -1,6 +1,7 @@
 """A whole catalog as one data frame."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from mvpipe.catalog.agreement import common_columns
 from mvpipe.catalog.formats import expand, open_source
 from mvpipe.catalog.formats.typed import TypedSource
-from mvpipe.catalog.source import Chunk, Source, Span
+from mvpipe.catalog.source import Caution, Chunk, Source, Span
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
@@ -19,12 +20,17 @@ def read_catalog(catalog: Paths, **read: object) -> pl.DataFrame:
     """The rows of a path, a glob or a list of those, with null for each gap.
 
     The keywords are the `read` settings: format, separator, columns, encoding, missing, readme
-    and table. The first unreadable cell or row raises MvpipeError.
+    and table. The first unreadable cell or row raises MvpipeError. A UserWarning tells of rows
+    or columns that may be absent, as in a download that was cut short.
     """
     tables = open_catalog(catalog, read)
     columns = common_columns([source for source, _ in tables], ())
     schema = pl.Schema({column.name: column.dtype for column in columns})
     frame = pl.concat(_conform(_whole(source), schema) for source, _ in tables)
+    for source, _ in tables:
+        for note in source.notes:
+            if isinstance(note, Caution):
+                warnings.warn(f"{source.path}: {note}", stacklevel=2)
     if any(isinstance(source, TypedSource) for source, _ in tables):
         return frame
     return frame.with_columns(_written_as_integers(frame, tables))
@@ -60,6 +66,8 @@ def _whole(source: Source) -> pl.DataFrame:
     for span, start, chunk in placed_chunks(source):
         if chunk.faults.height:
             remedy = "Fix it or, if the value stands for a gap, list it under missing."
+            if chunk.faults.sort("row", maintain_order=True)["column"][0] is None:
+                remedy = "Fix the row."
             raise MvpipeError(f"{first_fault(source, span, start, chunk.faults)}\n{remedy}")
         frames.append(chunk.frame)
     return pl.concat(frames)

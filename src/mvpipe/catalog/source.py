@@ -11,6 +11,10 @@ FAULTS = pl.Schema({"row": pl.Int64, "column": pl.String, "value": pl.String, "r
 COMMENT_OR_ROW = 'could be a comment or a row; start a comment with "# ", or quote the cell'
 
 
+class Caution(str):
+    """A note that rows or columns may be absent, which even a caller who sees no notes is told."""
+
+
 @dataclass(frozen=True)
 class Column:
     name: str

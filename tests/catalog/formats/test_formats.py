@@ -1,5 +1,8 @@
+import bz2
 import gzip
+import lzma
 import pickle
+import zipfile
 
 import awkward
 import numpy as np
@@ -78,6 +81,7 @@ def test_a_truncated_file_is_refused(tmp_path, format):
         read_catalog(path)
 
 
+@pytest.mark.filterwarnings("ignore:.*Left out")
 def test_fits_unsigned_ids_nulls_arrays_and_coordinates(tmp_path):
     columns = {
         "id": np.array([2**64 - 1, 3], "u8"),
@@ -118,6 +122,7 @@ def test_ecsv_cells_may_span_lines_and_no_row_is_lost_as_a_comment(tmp_path):
         read_catalog(path)
 
 
+@pytest.mark.filterwarnings("ignore:.*Left out")
 def test_root_leaf_lists_become_columns_and_jagged_branches_are_left_out(tmp_path, monkeypatch):
     with uproot.recreate(path := tmp_path / "t.root") as file:
         file.mktree("t", {"p": np.float32([[1, 2], [3, 4]]), "jet": awkward.Array([[1.5, 2], []])})
@@ -181,8 +186,56 @@ def test_a_readme_gives_nulls_and_misplaced_numbers_are_faults(tmp_path):
 def test_readme_variants_and_a_short_file(tmp_path, heading):
     (tmp_path / "ReadMe").write_text(f"t.dat 3 5 Stars\n{heading}\n 1 I1 - N\n 2- 3 I2 mag V\n")
     (path := tmp_path / "t.dat").write_text("\ufeff112\n213\n")
-    assert read_catalog(path).rows() == [(1, 12), (2, 13)]
-    assert "has 2 rows, but ReadMe lists 5" in str(inspect_catalog(path))
+    with pytest.warns(UserWarning, match="has 2 rows, but its ReadMe lists 5"):
+        assert read_catalog(path).rows() == [(1, 12), (2, 13)]
+    assert "cut short" in str(inspect_catalog(path))
+
+
+@pytest.mark.parametrize("last", ["A5", "F5.2"])
+def test_a_cds_file_cut_within_any_record_is_refused(tmp_path, last):
+    (tmp_path / "ReadMe").write_text(
+        f"t.dat 8 4 Stars\nByte-by-byte Description of file: t.dat\n 1-2 I2 - N\n 4-8 {last} - V\n"
+    )
+    text = "11 10.25\n12 11.25\n13 12.25\n14 13.25\n"
+    for size in (size for size in range(len(text)) if 0 < size % 9 < 8):
+        (path := tmp_path / "t.dat").write_text(text[:size])
+        with pytest.raises(MvpipeError, match="cut short"):
+            read_catalog(path)
+    path.write_text(text[:-1])
+    assert len(read_catalog(path)) == 4
+
+
+@pytest.mark.parametrize("format", ["csv", "fits", "parquet", "ecsv"])
+def test_packed_files(tmp_path, format):
+    frame, path = random_table(0, 20), tmp_path / "t"
+    frame.write_csv(path) if format == "csv" else write(frame, format, path)
+    (tmp_path / "t.bz2").write_bytes(bz2.compress(path.read_bytes()))
+    (tmp_path / "t.xz").write_bytes(lzma.compress(path.read_bytes()))
+    with zipfile.ZipFile(tmp_path / "t.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(path, "data/t")
+        archive.writestr("__MACOSX/data/._t", "")
+    for ending in ("bz2", "xz", "zip"):
+        assert read_catalog(f"{path}.{ending}").rows() == frame.rows()
+    with zipfile.ZipFile(tmp_path / "t.zip", "a") as archive:
+        archive.writestr("notes.txt", "")
+    with pytest.raises(MvpipeError, match=r"2 files \(data/t, notes.txt\)"):
+        read_catalog(tmp_path / "t.zip")
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        (lambda table, path: table.to_pandas().to_json(path), "JSON"),
+        (lambda table, path: table.write(path, format="ascii.html"), "HTML"),
+        (lambda table, path: table.write(path, format="ascii.latex"), "LaTeX"),
+        (lambda table, path: np.save(path, table.as_array()), "NumPy"),
+        (lambda table, path: table.to_pandas().to_pickle(path), "pickle"),
+    ],
+)
+def test_other_formats_are_named(tmp_path, write, name):
+    write(Table({"x": [1.5, 2.5], "y": [3, 4]}), path := tmp_path / "t.npy")
+    with pytest.raises(MvpipeError, match=f"{name}.*which mvpipe does not read"):
+        read_catalog(path)
 
 
 def test_a_negative_zero_keeps_its_sign(tmp_path):

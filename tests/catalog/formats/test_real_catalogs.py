@@ -45,6 +45,7 @@ CATALOGS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*table5.dat.gz has 49 rows")
 @pytest.mark.parametrize("name", CATALOGS)
 def test_shape_and_facts(shared, name):
     rows, columns, facts = CATALOGS[name]

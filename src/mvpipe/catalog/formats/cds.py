@@ -14,6 +14,7 @@ from mvpipe.catalog.formats.cells import ARRAY, Field
 from mvpipe.catalog.formats.lines import FixedWidth, TextFile
 from mvpipe.catalog.formats.readme import HEADING, describing, find_readme, readme_text, sections
 from mvpipe.catalog.formats.typed import Stored
+from mvpipe.catalog.source import Caution
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
 
@@ -43,14 +44,30 @@ def describe(path: Path, read: Read) -> Stored:
     file = TextFile(path, read.encoding)
     notes = [f"The columns are as {readme.name} describes them."]
     name = re.escape(path.name.removesuffix(".gz"))
-    if listed := re.search(rf"^ *{name} +\d+ +(\d+)", readme_text(readme), re.M):
-        lines = sum(block.count("\n") + (block[-1] != "\n") for block in file.blocks(0))
-        if lines < int(listed[1]):
-            notes.append(
-                f"{path.name} has {lines:,} rows, but {readme.name} lists {int(listed[1]):,}. "
-                "Unless it is an excerpt, it was cut short: get it again."
-            )
+    if listed := re.search(rf"^ *{name}(?:\.gz)? +\d+ +(\d+)", readme_text(readme), re.M):
+        notes += _shortfall(file, int(listed[1]), max(place.stop for place in places))
     return Stored(fields, FixedWidth(file, 0, BLANK, fields, places), notes=tuple(notes))
+
+
+def _shortfall(file: TextFile, listed: int, width: int) -> list[Caution]:
+    """An excerpt ends with a whole record, which a broken download seldom does."""
+    rows, rest = 0, ""
+    for block in file.blocks(0):
+        rest = block.rpartition("\n")[2]
+        rows += block.count("\n") + bool(rest)
+    if rows >= listed:
+        return []
+    if 0 < len(rest) < width:
+        raise MvpipeError(
+            f"{file.path} is cut short: it ends within row {rows:,} of the {listed:,} that its "
+            "ReadMe lists. Get it again or, if it is an excerpt, end its last line."
+        )
+    return [
+        Caution(
+            f"{file.path.name} has {rows:,} rows, but its ReadMe lists {listed:,}. "
+            "Unless it is an excerpt, it was cut short: get it again."
+        )
+    ]
 
 
 def describe_mrt(path: Path, read: Read) -> Stored:

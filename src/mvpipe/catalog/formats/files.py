@@ -1,32 +1,59 @@
-"""Opening files, gzipped or not. Libraries get the open file, so none can take it for a URL."""
+"""Opening files, packed or not. Libraries get the open file, so none can take it for a URL."""
 
+import bz2
 import gzip
 import io
-from collections.abc import Iterator, Mapping
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from mvpipe.errors import MvpipeError, listing
 
 MOST_BYTES_IN_MEMORY = 500_000_000
+PACKINGS: dict[bytes, Callable[[Path], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
 
 
-def is_gzip(path: Path) -> bool:
+def _unzip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+        if len(names) != 1:
+            raise MvpipeError(
+                f"{path} is a zip archive of {len(names)} files ({listing(names, 4)}). Unpack it, "
+                "and give the path of the table."
+            )
+        return archive.open(names[0])
+
+
+def _unpacker(path: Path) -> Callable[[Path], Any] | None:
     with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
+        head = file.read(10)
+    if head.startswith(b"PK\3\4") and path.suffix.lower() == ".zip":  # an xlsx is one too
+        return _unzip
+    return next((opener for start, opener in PACKINGS.items() if re.match(start, head)), None)
+
+
+def is_packed(path: Path) -> bool:
+    return _unpacker(path) is not None
 
 
 def open_stream(path: Path) -> BinaryIO:
     """The content, to be read from front to back."""
-    return cast(BinaryIO, gzip.open(path)) if is_gzip(path) else path.open("rb")
+    return cast(BinaryIO, unpack(path)) if (unpack := _unpacker(path)) else path.open("rb")
 
 
 def open_seekable(path: Path) -> BinaryIO:
-    """The content, to be read in any order, for which a gzipped file is unpacked in memory."""
-    if not is_gzip(path):
+    """The content, to be read in any order, for which a packed file is unpacked in memory."""
+    if not is_packed(path):
         return path.open("rb")
-    check_size(path, "Unpack it with gunzip.")
+    check_size(path, "Unpack it first.")
     with open_stream(path) as stream:
         return io.BytesIO(stream.read())
 

@@ -79,18 +79,24 @@ class FixedWidth:
         """Slicing alone would drop the sign or a digit of a number that is out of place."""
         record = pl.col("record")
         taken = {at for place in self.places for at in place}
-        spills, end = [pl.lit(False)], 0
+        length = record.str.len_chars()
+        spills, stubs, end = [pl.lit(False)], [], 0
         for field, place in zip(self.fields, self.places, strict=True):
             if field.dtype.is_numeric():
                 end = max(end, place.stop)
+                stubs.append(length.is_between(place.start, place.stop, closed="none"))
                 # A dash before a whole number may be part of a date.
                 before = r"^[\d-][\d.]" if field.dtype.is_float() else r"^\d\d"
                 if place.start and place.start - 1 not in taken:
                     spills.append(record.str.slice(place.start - 1, 2).str.contains(before))
                 if place.stop not in taken:
                     spills.append(record.str.slice(place.stop - 1, 2).str.contains(r"^[\d.]\d"))
-        length = record.str.len_chars()
-        is_cut = pl.col("open") & (length < end) & (length < length.filter(~pl.col("open")).min())
+        # A last line with no ending may only lack trailing blanks, so it is judged by the others.
+        others = length.filter(~pl.col("open"))
+        within_number = pl.any_horizontal(False, *stubs) & ~length.is_in(others.implode())
+        padded = (others.len() > 2) & (others.min() == others.max())
+        shorter = (length < others.min()) & (length < max(place.stop for place in self.places))
+        is_cut = pl.col("open") & (within_number | (shorter & (padded | (length < end))))
         return (
             pl.when(is_cut)
             .then(pl.lit("is cut short by the end of the file"))

@@ -47,6 +47,19 @@ FORMATS = {
     "cds": Format("formats.cds:describe"),
     "text": Format("text:open_text"),
 }
+# These would otherwise pass for a column of text, or for text in another encoding.
+FOREIGN = {
+    "JSON": rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:',
+    "a web page or HTML": rb"(?i)\s*<(!doctype html|html|table)[\s>]",
+    "LaTeX": rb"(%.*\n|\s)*+\\(begin\{|documentclass)",
+    "HDF5": rb"\x89HDF",
+    "a NumPy array": rb"\x93NUMPY",
+    "a pickle": rb"\x80[\2-\5]",
+    "R data": rb"(RDX\d\n)?X\n\0",
+    "a SQLite database": rb"SQLite format 3\0",
+    "a tar archive": rb"(?s).{257}ustar[\0 ]",
+    "compressed with zstd": rb"\x28\xb5\x2f\xfd",
+}
 ALIASES = {
     **dict.fromkeys(["csv", "tsv", "txt", "delimited", "whitespace", "vizier"], "text"),
     "feather": "arrow",
@@ -80,13 +93,19 @@ def identify(path: Path, read: Read) -> str:
         if format not in FORMATS:
             raise MvpipeError(f'read.format "{read.format}" is unknown. {suggest(format, FORMATS)}')
         return format
-    with blame(path, "gzip"), open_stream(path) as stream:
+    with blame(path, "a compressed file"), open_stream(path) as stream:
         head = stream.read(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
     if not head:
         raise MvpipeError(f"{path} is empty.")
     for name, known in FORMATS.items():
         if re.match(known.signature, head):
             return name
+    for name, signature in FOREIGN.items():
+        if re.match(signature, head):
+            raise MvpipeError(
+                f"{path} is {name}, which mvpipe does not read. Save the table as CSV, Parquet "
+                "or FITS. If it is a text table after all, set read.format to text."
+            )
     if not read.separator and find_readme(path, read):
         return "cds"
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix

@@ -11,7 +11,7 @@ from mvpipe.catalog.formats.cells import Field, tidy, tidy_dtype, unreadable
 from mvpipe.catalog.formats.files import blame
 from mvpipe.catalog.names import distinct_names
 from mvpipe.catalog.sexagesimal import degrees
-from mvpipe.catalog.source import FAULTS, Chunk, Column, Source, Span
+from mvpipe.catalog.source import FAULTS, Caution, Chunk, Column, Source, Span
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
 
@@ -112,7 +112,9 @@ def typed_source(
         raise MvpipeError(f"{path} has no column that holds one value in each row.")
     notes = list(stored.notes)
     if left_out := [field.name for field in fields.values() if not field.is_scalar]:
-        notes.append(f"Left out for not holding one value in each row: {listing(left_out)}.")
+        notes.append(
+            Caution(f"Left out for not holding one value in each row: {listing(left_out)}.")
+        )
     if read.columns and len(read.columns) != len(kept):
         raise MvpipeError(
             f"{path} has {len(kept)} columns, but read.columns has {len(read.columns)} names. "

@@ -19,7 +19,7 @@ from astropy.utils.xml.iterparser import get_xml_iterator
 from mvpipe.catalog.formats.cells import ARRAY, Field, from_numpy
 from mvpipe.catalog.formats.files import check_size, choose_table, open_stream
 from mvpipe.catalog.formats.typed import Stored, chunk_rows
-from mvpipe.catalog.source import Span
+from mvpipe.catalog.source import Caution, Span
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
@@ -87,7 +87,7 @@ def _outlines(path: Path) -> tuple[list[Outline], tuple[str, ...]]:
                 elif tag == "INFO" and status == "ERROR":
                     raise MvpipeError(f"{path} holds an error from the archive: {data[:300]}")
                 elif tag == "INFO" and status == "OVERFLOW":
-                    notes = ("The archive cut the result short at its limit on rows.",)
+                    notes = (Caution("The archive cut the result short at its limit on rows."),)
             elif tag == "INFO":
                 status = data.get("value") if data.get("name") == "QUERY_STATUS" else None
             elif tag == "TABLE":

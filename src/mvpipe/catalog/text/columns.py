@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from mvpipe.catalog.names import distinct_names
-from mvpipe.catalog.source import Chunk, Column
+from mvpipe.catalog.source import Caution, Chunk, Column
 from mvpipe.catalog.text.cells import LONG_DIGITS, Field, Notation, faults_of
 from mvpipe.catalog.text.header import Header
 from mvpipe.config import Read
@@ -89,15 +89,17 @@ def infer_layout(
     notation = notation.with_decimal_mark([cells[j] for j in positions if j not in texts])
     fields = tuple(notation.infer(columns[j], j, cells[j], j in texts) for j in positions)
 
-    notes = []
+    notes: list[str] = []
     if not header.names and not read.columns:
         notes.append(
             "No header was found, so columns are col1, col2, ...; read.columns names them."
         )
     if sum(name.isdecimal() for name in given) > 1:
         notes.append(
-            f"The first row ({listing(filter(None, given), 4)}) was taken for names. If it is "
-            "data, put a line of names above it."
+            Caution(
+                f"The first row ({listing(filter(None, given), 4)}) was taken for names. If it is "
+                "data, put a line of names above it."
+            )
         )
     if header.short and not header.names[0]:
         notes.append(

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from mvpipe.catalog.formats.files import blame, decoding, is_gzip, open_stream
+from mvpipe.catalog.formats.files import blame, decoding, is_packed, open_stream
 from mvpipe.catalog.source import Span
 from mvpipe.catalog.text.dialect import LONGEST_RECORD, Dialect
 from mvpipe.errors import MvpipeError
@@ -44,7 +44,7 @@ class Content:
 
     def split(self, span: Span, dialect: Dialect, size: int) -> list[Span]:
         """Spans of about `size` bytes, or just one where a job could not seek to its own."""
-        if is_gzip(self.path) or not self._is_utf8():
+        if is_packed(self.path) or not self._is_utf8():
             return [span]
         start, stop = span.start, min(span.stop, self.path.stat().st_size)
         spans = []

@@ -4,7 +4,9 @@ import math
 
 import polars as pl
 
-NOTE = "The last row sums up the others, and was skipped."
+from mvpipe.catalog.source import Caution
+
+NOTE = Caution("The table ends with a summary of its rows, which was skipped.")
 _HEADING = r"(?i)^\s*(?:(?:grand )?totals?|sum|count|mean|average)\s*:?\s*$"
 
 
