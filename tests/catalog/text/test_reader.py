@@ -35,6 +35,12 @@ BODY = "1.5,20,a\n-2.25,,b\n3,40,a\n"
         "sep=:\nx:y:kind\n" + BODY.replace(",", ":"),
         "+---+\n| x | y | kind |\n+---+\n|1.5|20|a|\n|-2.25||b|\n|3|40|a|\n+---+\n",
         "x,y,kind\n" + BODY + "Total,60,\n\n",
+        "x,y,kind\n" + BODY + "\n(3 rows affected)\n",
+        "stars\n\nx\ty\tkind\n-\t-\t----\n" + BODY.replace(",", "\t") + "[EOD]\n",
+        "x   |y |kind\n----|--|----\n1.5 |20|a\n-2.25| ~|b\n3   |40|a\n==========\n",
+        "x y kind\n1.5 20 a\n-2.25  b\n3 40 a\n",
+        "# x,y,kind\n1.5 20 a\n-2.25 nan b\n3 40 a\n",
+        "x, y, kind\n1.5\t20\ta\n-2.25\tnan\tb\n3\t40\ta\n",
         "# 1 x Position [pix]\n# 2 y Height\n# 3 kind\n1.5 20 a\n-2.25 nan b\n3 40 a\n",
     ],
 )
@@ -66,6 +72,15 @@ def test_units_are_kept(load, head):
         ("2 30 4.5  6\n3 40 5.5  7\n" * 2, ["col1", "col2", "col3", "col4"], 4),
         ("Star name\nHD 1\nHD 2\n", ["Star name"], 2),
         ("Iris data set\nx y kind\n1 2 a\n3 4 b\n", ["x", "y", "kind"], 2),
+        ('"name" "x"\n"1" "HD 1" 3.5\n"4" "HD 2" 4.5\n', ["col1", "name", "x"], 2),
+        ("name\tx\n1\tHD 1\t3.5\n4\tHD 2\t4.5\n", ["col1", "name", "x"], 2),
+        ('"source_id"\n"1" 123\n"2" 456\n', ["col1", "source_id"], 2),
+        ('"","x"\n"1","HD 1"\n"2","HD 7"\n', ["col1", "x"], 2),
+        (",0\n0,123\n1,456\n", ["col1", "0"], 2),
+        (",a,a\n,x,y\nname,,\nu,1.5,2.5\nv,3.5,4.5\n", ["name", "x", "y"], 2),
+        (",x,y\nt,,\nu,1.5,2.5\nv,3.5,4.5\n", ["col1", "x", "y"], 3),
+        ("# 1 FLUX Sum\n# 3 MAG\n1.5 2 3 4\n", ["FLUX", "FLUX_1", "MAG", "MAG_1"], 1),
+        ('1.5  8  30.5\t"a b"\n2.5  6  20.5\t"c d"\n', ["col1", "col2", "col3", "col4"], 2),
         ("id,class\nVega,A\nSun,G\n", ["id", "class"], 2),
     ],
 )
@@ -91,6 +106,7 @@ def test_a_list_of_ids_is_one_column(load, header, ids):
         ("#DIV/0!,1,a", "x", "not a number"),
         ("*****,1,a", "x", "not a number"),
         ('1,"1,234",a', "y", "ambiguous"),
+        ('1,2,"a', None, "ends within quotes"),
         ("1,2", None, "unclear which"),
         ("1,2,a,b", None, "more than the 3"),
     ],
@@ -177,6 +193,13 @@ def test_a_late_integer_is_never_rounded(load, monkeypatch):
     assert (place, "too many digits" in reason) == ("line 300002", True)
 
 
+@pytest.mark.parametrize("spelling", ["{}.0", "{:,}"])
+def test_long_whole_numbers_are_exact_however_written(load, spelling):
+    ids = [2**60 + 1, 2**62 + 1]
+    text = "n;x\n" + "".join(f"{spelling.format(id)};1.5\n" for id in ids)
+    assert load(text).frame["n"].to_list() == ids
+
+
 def test_ids_stay_exact(load):
     frame = load(f"ID,a,b\n 007 ,{2**63 - 1},{2**64}\n1.10,,{2**64 + 1}\n", ["id"]).frame
     assert frame.rows() == [("007", 2**63 - 1, str(2**64)), ("1.10", None, str(2**64 + 1))]
@@ -258,6 +281,7 @@ def test_vizier_tables(load):
         ("x y z\n", "header but no rows"),
         ("id,x\n1,2,3\n4,5,6\n", "line 1: this has 2 names"),
         ("ra dec V\n" + "12 30 36.1 -00 30 00 5.5\n" * 2, "line 1: this has 3 names"),
+        ("x y k\n1.5 2 red giant\n2.5 3 white dwarf\n3.5 4 red giant\n", "has 3 names"),
         ("# nothing\n", "no rows"),
         (b"x,y\n1,\xe9\n", "read.encoding"),
         (b"x,y\n" + b"1,a\n" * 600_000 + b"1,\xe9\n", "read.encoding"),

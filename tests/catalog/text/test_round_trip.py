@@ -4,13 +4,15 @@ import csv
 import gzip
 import io
 
+import pandas as pd
 import pytest
 import xlsxwriter
+from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False, min_value=-1e12, max_value=1e12)
-WORDS = st.text('xyzé星 ,;|"\n', max_size=8).map(lambda word: f"w{word}w")
+WORDS = st.text('xyzé星 ,;|"\\\n', max_size=8).map(lambda word: f"w{word}w")
 CELLS = {
     "measure": st.none() | NUMBERS,
     "count": st.none() | st.integers(-1000, 1000),
@@ -58,6 +60,50 @@ def test_text(load, separator, mark, table, end, gap, above, quoting, padded, pa
     data = (above + "".join(map(line, [names, *rows])) + end * padded).encode()
     result = load(gzip.compress(data) if packed else data, rows=shard)
     assert (result.frame.columns, result.frame.rows(), result.faults) == (names, rows, [])
+
+
+@pytest.mark.parametrize("separator", [",", " ", "\t"])
+@pytest.mark.parametrize("quote", ['\\"', '""'], ids=["write.table", "write.csv"])
+@pytest.mark.parametrize(
+    "cell", ['5" disk', 'say "hi", ok', 'end"', '"q"', "C:\\dir\\", 'a "b"\nc', 'a\\"b']
+)
+def test_quotes_as_r_writes_them(load, separator, quote, cell):
+    quoted = '"' + cell.replace('"', quote) + '"'
+    lines = [['"a"', '"x"', '"b"'], *[[quoted, "1.5", quoted], ['"u"', "2.5", '""']] * 2]
+    _, frame, faults = load("".join(separator.join(line) + "\n" for line in lines))
+    assert (frame.rows(), faults) == ([(cell, 1.5, cell), ("u", 2.5, None)] * 2, [])
+
+
+def test_a_backslash_escapes_nothing_in_a_standard_record(load):
+    text = 'a,x,b\n"C:\\dir\\",1.5,",u"\n"C:\\dir\\",2.5,""",v"\n'
+    assert load(text).frame.rows() == [("C:\\dir\\", 1.5, ",u"), ("C:\\dir\\", 2.5, '",v')]
+
+
+PRINTERS = {
+    "pandas": lambda table: table.to_string(),
+    "pandas without index": lambda table: table.to_string(index=False),
+    "astropy": lambda table: "\n".join(Table.from_pandas(table).pformat()),
+}
+
+
+@pytest.mark.parametrize("printer", PRINTERS)
+@pytest.mark.parametrize("order", ["name x y k", "y name k x", "k y x name"])
+def test_printed_tables_with_spaces_in_their_cells(load, printer, order):
+    columns = {
+        "name": [f"Gaia DR3 {n}" for n in (4295806720, 3436129664, 3865554496, 5636092416)],
+        "x": [-0.75, 2.25, 1.25, -3.5],
+        "y": [1869.5, 752.5, 1164.5, 10.5],
+        "k": ["dwarf", "red giant", "dwarf", "red giant"],
+    }
+    table = pd.DataFrame(columns)[order.split()]
+    _, frame, faults = load(PRINTERS[printer](table))
+    assert (frame.drop("col1", strict=False).to_dict(as_series=False), faults) == (columns, [])
+
+
+def test_a_row_that_leaves_the_printed_columns_is_a_fault(load):
+    text = "name   k          x\n" + "HD 1   red giant  1.5\nHD 22  dwarf      2.5\n" * 60_000
+    [fault] = load(text + "HD 333333 dwarf   3.5\n").faults
+    assert fault[0] == "line 120002"
 
 
 @given(table=tables(kinds=("measure", "count")), header=st.sampled_from(["", "#", None]))

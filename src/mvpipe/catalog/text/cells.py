@@ -9,13 +9,16 @@ import polars as pl
 from mvpipe.catalog import sexagesimal
 from mvpipe.catalog.source import FAULTS, Column
 
-GAPS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "nan", "NaN", "--", "---", "\\N")
+GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "nan", "NaN"]
+GAPS += ["--", "---", "~", "\\N"]
 # These could be labels, so they are gaps only among numbers, where letter case does not matter.
-NUMBER_GAPS = r"(?i)^(?:[-–—.…?]*|#?n/?a|n\.a\.?|<na>|[-+]?nan|null|none|indef|\\n)$"
+NUMBER_GAPS = r"(?i)^(?:[-–—.…?~]*|#?n/?a|n\.a\.?|<na>|[-+]?nan|null|none|indef|\\n)$"
 NUMBER = r"^[-+−]?(?:[0-9][0-9,.'\u00a0\u202f]*|[.,][0-9]+)(?:[eEdD][-+−]?[0-9]+)?$"
 EXACT_IN_FLOAT = 2**53
 LONG_DIGITS = 16
 _WHOLE = r"^[-+]?[0-9]+$"
+# Long whole numbers with a .0 or in groups of three, which are not to be rounded either.
+_LONG_RESPELLED = r"^[0-9]{16,}[.,]0*$|^[0-9]{1,3}(?:[^0-9][0-9]{3}){5}"
 _EITHER_WAY = r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
 _GROUPED = r"^[-+]?[1-9][0-9]{0,2}(?:[%s][0-9]{3})+(?:[%s][0-9]*)?$"
 # A number with a mark, such as <2.5 or 12.4:, or the stars of one too wide for a Fortran format.
@@ -160,6 +163,9 @@ class Notation:
         only_marks = values.is_empty() and self.texts(cells).count()
         if column.dtype == pl.Null and (only_marks or not self._mostly(numbers, others)):
             return text
+        if numbers.str.contains(_LONG_RESPELLED).any():
+            digits = self.plain(numbers).str.replace(r"\.0*$", "")
+            numbers = numbers if digits.cast(pl.Int64, strict=False).has_nulls() else digits
         whole = numbers.filter(numbers.str.contains(_WHOLE))
         long = whole.filter(whole.str.strip_chars_start("+-0").str.len_bytes() >= LONG_DIGITS)
         decimals = len(numbers) - len(whole)

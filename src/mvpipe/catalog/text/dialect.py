@@ -2,10 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
 LONGEST_RECORD = 1 << 20
+# Borders, and the last lines of psql, sqlcmd, TOPCAT's TST and ARFF.
+FURNITURE = r"^(?:[-=+|\s]*(?:-{4}|===|\+-)[-=+|\s]*|\(\d+ rows?(?: affected)?\)|\[EOD\]|%)\s*$"
 SPACES, WIDE_SPACES, UNDIVIDED = " ", "  ", "\x1f"
 _NAMES = {
     ",": "commas",
@@ -15,15 +18,21 @@ _NAMES = {
     SPACES: "spaces",
     WIDE_SPACES: "two or more spaces",
 }
-_QUOTED = """(?:"(?:[^"]|"")*"|'(?:[^']|'')*')"""
+# R's write.table and TOPCAT write a quote in a cell as \", but leave other backslashes alone.
+_ESCAPED = r'"(?:[^"]*\\")+[^"]*"'
+_DOUBLED = """"(?:[^"]|"")*"|'(?:[^']|'')*'"""
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """A quote is special only around a whole cell; elsewhere it is text, such as arcseconds."""
+    """A quote is special only around a whole cell; elsewhere it is text, such as arcseconds.
+
+    edges: for a table printed in aligned columns, the offsets of the spaces that divide them.
+    """
 
     separator: str
+    edges: tuple[int, ...] = ()
 
     @property
     def spaced(self) -> bool:
@@ -42,7 +51,7 @@ class Dialect:
 
     def may_wrap(self, data: bytes) -> bool:
         """False only if no cell holds a line break."""
-        opening = rb'"(?<![^%s]")(?:[^"\r\n]++|"")*+[\r\n]' % self._before_cell
+        opening = rb'"(?<![^%s]")(?:[^"\r\n]++|""|(?<=\\)")*+[\r\n]' % self._before_cell
         return b'"' in data and re.search(opening, data) is not None
 
     def record_end(self, data: bytes, near: int) -> int:
@@ -66,15 +75,30 @@ class Dialect:
         lines = pl.Series("text", [data.decode()]).str.split("\n").explode()
         return lines.to_frame().with_row_index("line")
 
-    def cells(self, text: pl.Series) -> pl.Series:
-        """Each record as a list of cells, unquoted but still padded."""
-        quoted = text.str.contains_any(['"', "'"]).any()
-        if self.spaced:
+    def cells(self, text: pl.Series, runs: bool = True) -> pl.Series:
+        """Each record as a list of cells, unquoted but still padded.
+
+        runs: whether spaces in a row divide once, rather than leave empty cells between them.
+        """
+        if self.edges:
+            return self._slices(text)
+        cells = self._divide(text, runs, _DOUBLED)
+        if not text.str.contains('\\"', literal=True).any():
+            return cells
+        # A backslash escapes only where the record breaks RFC 4180, which "C:\dir\" does not.
+        end = r"\s" if self.spaced else pl.escape_regex(self.separator)
+        cell = f'(?: *(?:{_DOUBLED}) *|[^"{end}]*)'
+        standard = text.str.contains(f"^{cell}(?:{end}{cell})*$")
+        return cells.zip_with(standard, self._divide(text, runs, _ESCAPED, _DOUBLED))
+
+    def _divide(self, text: pl.Series, runs: bool, *quotings: str) -> pl.Series:
+        quoted, whole = text.str.contains_any(['"', "'"]).any(), f"(?:{'|'.join(quotings)})"
+        if self.spaced and runs:
             bare = r"\S+" if self.separator == SPACES else r"\S+(?: \S+)*"
-            cells = text.str.extract_all(rf"{_QUOTED}(?:\s|$)|{bare}" if quoted else bare)
+            cells = text.str.extract_all(rf"{whole}(?:\s|$)|{bare}" if quoted else bare)
         elif quoted:
-            end = pl.escape_regex(self.separator)
-            cells = (text + self.separator).str.extract_all(f"(?s) *{_QUOTED} *{end}|.*?{end}")
+            end, pad = pl.escape_regex(self.separator), "" if self.spaced else " *"
+            cells = (text + self.separator).str.extract_all(f"(?s){pad}{whole}{pad}{end}|.*?{end}")
             cells = cells.list.eval(pl.element().str.strip_suffix(self.separator))
         else:
             cells = text.str.split(self.separator)
@@ -82,22 +106,32 @@ class Dialect:
             return cells
         cell = pl.element().str.strip_chars()
         inner = cell.str.slice(1).str.head(-1)
-        inner = (
+        plain = (
             pl.when(cell.str.starts_with('"'))
             .then(inner.str.replace_all('""', '"', literal=True))
             .otherwise(inner.str.replace_all("''", "'", literal=True))
         )
-        return cells.list.eval(
-            pl.when(cell.str.contains(f"^{_QUOTED}$")).then(inner).otherwise(cell)
-        )
+        if _ESCAPED in quotings:
+            unescaped = inner.str.replace_all(r"\"", '"', literal=True)
+            plain = pl.when(cell.str.contains(f"^{_ESCAPED}$")).then(unescaped).otherwise(plain)
+        return cells.list.eval(pl.when(cell.str.contains(f"^{whole}$")).then(plain).otherwise(cell))
 
     def is_blank(self, text: pl.Expr) -> pl.Expr:
         """Whether a record has nothing in any cell."""
         return text.str.contains(rf'^(?:[\s\x00\x1a]|""|{pl.escape_regex(self.separator)})*$')
 
+    def _slices(self, text: pl.Series) -> pl.Series:
+        """A line that writes over an edge stays whole, and so has too few cells."""
+        line = pl.first()
+        cells = [line.str.slice(a, b - a) for a, b in pairwise((0, *self.edges, LONGEST_RECORD))]
+        fits = pl.all_horizontal(line.str.slice(at, 1).is_in(["", " "]) for at in self.edges)
+        divided = pl.when(fits).then(pl.concat_list(cells)).otherwise(pl.concat_list(line))
+        return text.to_frame().select(divided).to_series()
+
     def _record(self) -> re.Pattern[bytes]:
         end = rb"[ \t]" if self.spaced else re.escape(self.separator.encode())
-        cell = rb'(?> *"(?:[^"]++|"")*+" *?(?=%s|[\r\n]|\Z)|(?:(?!%s)[^\r\n])*)' % (end, end)
+        quoted = rb'"(?:[^"]++|"")*+"|"(?:[^"]++|(?<=\\)")*+"'
+        cell = rb"(?> *(?:%s) *?(?=%s|[\r\n]|\Z)|(?:(?!%s)[^\r\n])*)" % (quoted, end, end)
         return re.compile(rb"(?>[ \t]*#[^\r\n]*|%s(?:%s%s)*+)(?:\r\n?|\n|\Z)" % (cell, end, cell))
 
 

@@ -46,6 +46,9 @@ def read_clean(block: bytes, dialect: Dialect, layout: Layout) -> pl.DataFrame |
         and frame[:, 0].str.contains(r"^\s*[#`]").any()
     ):
         return None
+    last = frame[:, -1]
+    if last.dtype == pl.String and b"#" in data and last.str.contains(r"\s#\D|#\s").any():
+        return None
     if b'"' in data and any(column.str.contains('"', literal=True).any() for column in texts):
         return None
     if any((trim(frame[:, j]) != "").any() for j in layout.unused):
@@ -82,6 +85,8 @@ def peek(
 def _prepare(block: bytes, dialect: Dialect) -> bytes | None:
     """The block with one byte between cells, if that can be had."""
     if len(dialect.separator.encode()) > 1 or dialect.has_single_quotes(block):
+        return None
+    if b"\\" in block and b'\\"' in block:
         return None
     data = unix_lines(block)
     if data.endswith(b"\n\n"):

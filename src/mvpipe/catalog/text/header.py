@@ -26,11 +26,15 @@ _NAME = re.compile(r"(?i).*(?:(?<![a-z])id|_id|name|star|source|object|designati
 
 
 class Row(NamedTuple):
-    """A line that is not blank. The cells of a comment follow its #."""
+    """A line that is not blank. The cells of a comment follow its #.
+
+    quoted: whether its first cell was in double quotes.
+    """
 
     line: int
     cells: list[str]
     comment: bool = False
+    quoted: bool = False
 
     @property
     def filled(self) -> int:
@@ -71,9 +75,11 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> Header:
         sound = (r for r in full if r.filled >= usual and _balance(r, numeric) > len(numeric) - 1)
         end = next(sound, first).line
         choices = [row for row in lines if row.line < end and _balance(row, numeric) < 0]
-        if not any(_fit(row.cells, full, width) and 2 * row.filled > usual for row in choices):
+        if not any(_fit(row, full, width) and 2 * row.filled > usual for row in choices):
             unmatched = set(known) - {cell.casefold() for row in full[1:] for cell in row.cells}
-            if _is_numbered(first, full, numeric) or _holds(first, unmatched):
+            if _heads_index(full):
+                choices = full[:1]
+            elif _is_numbered(first, full, numeric) or _holds(first, unmatched):
                 choices = [first]
     else:
         first = next((row for row in full if _holds(row, known)), _past_titles(substantial))
@@ -84,6 +90,12 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> Header:
         below = [other for other in lines if other.line > row.line]
         units, data = _past_units(below, numeric, width)
         titles = [other for other in lines if other.line < row.line]
+        # pandas puts the name of its index on a line of its own, under several rows of names or
+        # in a printed table.
+        alone = len(data) > 1 and not names[0] and data[0].filled == 1 and data[0].cells[0]
+        stacked = any(len(title.cells) == width and not title.cells[0] for title in titles)
+        if alone and (stacked or len(data[0].cells) == 1) and not _NUMERIC.match(alone):
+            names, data = [alone, *names[1:]], data[1:]
         return Header(width, data, names, units, titles, numeric, len(row.cells) < width)
     start = _start([row for row in lines if row.line <= first.line], numeric, width)
     titles, data = [r for r in lines if r.line < start], [r for r in lines if r.line >= start]
@@ -158,6 +170,15 @@ def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> b
     return len(steps(first)) == 1 or sum("." in cell for cell in cells) > 0.7 * len(cells)
 
 
+def _heads_index(full: Sequence[Row]) -> bool:
+    """Whether the first row has names, but none for the row numbers that pandas or R wrote."""
+    index, *names = full[0].cells
+    numbers = {row.cells[0] for row in full[1:] if row.cells[0].isdigit()}
+    if index or not names or len(numbers) < max(2, len(full) - 1):
+        return False
+    return names == ["0"] or (not any(map(_NUMERIC.match, names)) and _heads_text(full[0], full))
+
+
 def _past_titles(rows: Sequence[Row]) -> Row:
     """The first row, unless a blank line sets it apart from a run of others."""
     gaps = [after.line - before.line for before, after in pairwise(rows[:4])]
@@ -180,17 +201,21 @@ def _heads_text(first: Row, full: Sequence[Row]) -> bool:
     return all(re.search(r"\d", row.cells[0]) for row in rest) if rest else " " in first.cells[0]
 
 
-def _fit(cells: list[str], body: Sequence[Row], width: int) -> list[str] | None:
+def _fit(row: Row, body: Sequence[Row], width: int) -> list[str] | None:
     """A name for each column, if these cells are as many, or differ for a known reason."""
+    cells = row.cells
     if len(cells) >= width:
         return None if any(cells[width:]) else cells[:width]
     if not any(any(row.cells[len(cells) :]) for row in body):
         return cells + [""] * (width - len(cells))
     # R leaves out the name of its row names, which are distinct, and are not measurements.
     row_names = {row.cells[0] for row in body if not re.fullmatch(r"-?\d*[.,]\d+", row.cells[0])}
-    if len(cells) == width - 1 and len(row_names) == len(body) and not _NAME.fullmatch(cells[0]):
-        return ["", *cells]
-    return None
+    if len(cells) != width - 1 or len(row_names) != len(body):
+        return None
+    # A first name like "id" may as well head them, unless they are R's own: "1", "2", ...
+    numbered = all(name.isdigit() for name in row_names)
+    by_r = all(other.quoted for other in body) or not _is_numeric([r.cells[1] for r in body])
+    return ["", *cells] if not _NAME.fullmatch(cells[0]) or (numbered and by_r) else None
 
 
 def _best(
@@ -201,7 +226,7 @@ def _best(
     paragraph = 0
     for index, row in enumerate(choices):
         paragraph += index > 0 and row.line > choices[index - 1].line + 1
-        names = _fit(row.cells, body, width)
+        names = _fit(row, body, width)
         if names and 2 * row.filled >= min(width, body[0].filled):
             prose = not _PROSE.isdisjoint(row.cells)
             title = not _TITLE.isdisjoint(map(str.casefold, row.cells))
@@ -263,8 +288,16 @@ def _from_comments(
     """Names and units from a # line, or from SExtractor's list of "# 1 NAME words [unit]"."""
     pattern = re.compile(r"(\d+):? +(\S+).*?(?:\[(.*)\])?")
     listed = [match for row in comments if (match := pattern.fullmatch(" ".join(row.cells)))]
-    if width > 1 and [int(match[1]) for match in listed] == list(range(1, width + 1)):
-        return [match[2] for match in listed], [match[3] or "" for match in listed]
+    starts = [int(match[1]) for match in listed]
+    counts = [after - before for before, after in pairwise([*starts, width + 1])]
+    # Only the first column of a vector, such as FLUX_APER, is listed.
+    if width > 1 and starts[:1] == [1] and min(counts) > 0:
+        vectors = list(zip(listed, counts, strict=True))
+        if all(count == 1 or match[2].isupper() for match, count in vectors):
+            return (
+                [f"{match[2]}_{k}" if k else match[2] for match, n in vectors for k in range(n)],
+                [match[3] or "" for match, n in vectors for _ in range(n)],
+            )
     choices = []
     for row in comments:
         cells = row.cells if len(row.cells) >= width else " ".join(row.cells).split()

@@ -10,77 +10,22 @@ from pathlib import Path
 import polars as pl
 
 from mvpipe.catalog.formats.files import choose_table
-from mvpipe.catalog.source import COMMENT_OR_ROW, Chunk, Column, Source, Span
+from mvpipe.catalog.source import Chunk, Column, Source, Span
 from mvpipe.catalog.text import fast, totals, vizier
-from mvpipe.catalog.text.alignment import Alignment
-from mvpipe.catalog.text.cells import faults_of
 from mvpipe.catalog.text.columns import Layout, infer_layout
 from mvpipe.catalog.text.content import END, Content
-from mvpipe.catalog.text.dialect import SPACES, UNDIVIDED, Dialect, is_comment, unix_lines
+from mvpipe.catalog.text.dialect import (
+    UNDIVIDED,
+    Dialect,
+    unix_lines,
+)
+from mvpipe.catalog.text.grid import Grid
 from mvpipe.catalog.text.sniff import sniff
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
 SAMPLE_BYTES = 1 << 20
 BLOCK_CELLS = 1_000_000
-TEXT = pl.col("text")
-BORDER = r"^[-=+|\s]*(?:-{4}|===|\+-)[-=+|\s]*$"
-
-
-@dataclass(frozen=True)
-class Grid:
-    """How the lines below the header divide into `width` cells.
-
-    names_first: whether the first column holds names, which could start with a #.
-    """
-
-    dialect: Dialect
-    width: int
-    alignment: Alignment | None = None
-    names_first: bool = False
-
-    def rows(self, block: bytes) -> pl.DataFrame:
-        """The `line`, `text` and `cells` of each record that is neither blank nor a `comment`."""
-        records = self.dialect.records(block).filter(
-            ~self.dialect.is_blank(TEXT), ~TEXT.str.contains(BORDER)
-        )
-        rows = records.with_columns(
-            comment=is_comment(TEXT), cells=self.dialect.cells(records["text"])
-        )
-        if self.dialect.spaced and b"#" in block:
-            cells = pl.col("cells")
-            remark = cells.list.get(self.width, null_on_oob=True).str.starts_with("#")
-            rows = rows.with_columns(
-                pl.when(remark).then(cells.list.head(self.width)).otherwise(cells)
-            )
-        doubtful = TEXT.str.contains(r"^#\w") & (pl.col("cells").list.len() == self.width)
-        return rows.filter(~pl.col("comment") | (doubtful & self.names_first))
-
-    def cells(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """A column of text for each position, all null in the records at fault; and the faults."""
-        count = pl.col("cells").list.len()
-        if self.alignment and len(short := rows.with_row_index().filter(count < self.width)):
-            placed = self.alignment.place(short["text"], short["cells"])
-            short = short.select("index", placed=placed)
-            rows = rows.with_row_index().join(short, on="index", how="left", maintain_order="left")
-            rows = rows.with_columns(cells=pl.coalesce("placed", "cells"))
-        reason = (
-            pl.when("comment")
-            .then(pl.lit(COMMENT_OR_ROW))
-            .when(count > self.width)
-            .then(pl.format(f"has {{}} cells, more than the {self.width} columns", count))
-            .when(count < self.width)
-            .then(
-                pl.format(
-                    f"has {{}} of {self.width} cells, and it is unclear which are missing", count
-                )
-            )
-        )
-        reasons = rows.select(reason).to_series()
-        sound = rows.select(pl.when(reasons.is_null()).then("cells").alias("cells"))
-        names = [str(position) for position in range(self.width)]
-        cells = sound["cells"].list.to_array(self.width).arr.to_struct(names).struct.unnest()
-        return cells, faults_of(rows["text"], reasons.is_not_null(), reasons)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,9 +99,10 @@ def open_text(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
         start = next(content.blocks(body, dialect, SAMPLE_BYTES))
         grid = Grid(dialect, max(1, header.width))
         rows = grid.rows(start)
-        if dialect.separator == SPACES:
-            full = rows.filter(pl.col("cells").list.len() == grid.width)
-            grid = replace(grid, alignment=Alignment.of(full["text"], grid.width))
+        if not is_vizier:
+            grid = grid.fitted(rows)
+        if grid.remarks and b"#" in start:
+            rows = grid.remarks.strip(rows)
 
         sample, notes = grid.cells(rows)[0], []
         if len(start) < SAMPLE_BYTES and totals.ends_with_totals(sample):

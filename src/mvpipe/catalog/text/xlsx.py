@@ -1,13 +1,16 @@
 """Excel workbooks, whose cells are read as text so that the rules for text tables apply."""
 
-import fnmatch
+import io
 import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from mvpipe.catalog.formats.files import blame, choose_table, open_seekable
@@ -17,18 +20,19 @@ from mvpipe.catalog.text.cells import EXACT_IN_FLOAT, trim
 from mvpipe.catalog.text.columns import Layout, check_width, infer_layout
 from mvpipe.catalog.text.dialect import is_comment
 from mvpipe.catalog.text.header import HEAD_ROWS, Header, Row, find_header
+from mvpipe.catalog.text.workbook import Markup, check_size
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
-MOST_UNPACKED_BYTES = 200_000_000
-MOST_CELLS = 10_000_000
-_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
-# The last cell of each row, for the writers that state no dimension.
-_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"(?:[^<]++|<(?!c |/row>))*+</row>')
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
+
+
+class Workbook(NamedTuple):
+    reader: "ExcelReader"
+    archive: zipfile.ZipFile
 
 
 class Sheet(NamedTuple):
@@ -38,6 +42,7 @@ class Sheet(NamedTuple):
     lines: pl.Series
     comments: pl.Series
     rounded: set[int]
+    markup: Markup
 
     def header(self, known: Collection[str]) -> Header:
         cells = map(list, self.cells.head(HEAD_ROWS).fill_null("").rows())
@@ -51,7 +56,17 @@ class Sheet(NamedTuple):
         kept = self.lines.is_between(span.start, span.stop, closed="left") & ~(
             self.comments & alone
         )
-        return self.cells.filter(kept), self.lines.filter(kept)
+        cells, lines = self.cells.filter(kept), self.lines.filter(kept)
+        # A cell merged down several rows, as pandas writes a group, holds for each of them.
+        for column, spans in groupby(self.markup.merged, key=itemgetter(0)):
+            owner = np.arange(len(lines))
+            for _, first, last in spans:
+                start, stop = np.searchsorted(lines, [first, last + 1])
+                if start < stop and lines[int(start)] == first:
+                    owner[start:stop] = start
+            if str(column) in cells:
+                cells = cells.with_columns(cells[str(column)].gather(owner))
+        return cells, lines
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +96,7 @@ def open_xlsx(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
     as_text = {name.casefold() for name in as_text}
     with blame(path, "xlsx"):
         workbook = _workbook(path)
-        names = dict(enumerate(workbook.sheet_names, 1))
+        names = dict(enumerate(workbook.reader.sheet_names, 1))
         if read.table is None and len(names) > 1:
             # Empty sheets and sheets of notes are not tables.
             headers = {n: _load(path, workbook, names[n]).header(as_text) for n in names}
@@ -89,11 +104,17 @@ def open_xlsx(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
             names = {n: names[n] for n in filled if headers[n].numeric} or filled
         name = names[choose_table(path, names, read.table)]
         sheet = _load(path, workbook, name)
+    if cell := sheet.markup.uncalculated:
+        raise MvpipeError(
+            f"{path}, cell {cell}: the formula was saved without its value. Open the workbook in "
+            "a spreadsheet program and save it again, or write values in place of formulas."
+        )
     header = sheet.header(as_text)
     body = Span(header.data[0].line, sheet.lines[-1] + 1) if header.data else Span(0, 0)
     (sample, lines), notes = sheet.body(body), []
-    if totals.ends_with_totals(sample):
-        body, sample = Span(body.start, lines[-1]), sample[:-1]
+    summaries = int(lines.is_in(sheet.markup.summaries).sum())
+    if 0 < (summaries := summaries or totals.ends_with_totals(sample)) < len(lines):
+        body, sample = Span(body.start, lines[-summaries]), sample[:-summaries]
         notes.append(totals.NOTE)
     layout = infer_layout(path, read, header, sample, as_text)
     if rounded := {f.column.name.casefold() for f in layout.fields if f.position in sheet.rounded}:
@@ -109,51 +130,33 @@ def open_xlsx(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
     )
 
 
-def _workbook(path: Path) -> "ExcelReader":
+def _workbook(path: Path) -> Workbook:
     import fastexcel
 
     if not path.stat().st_size:
         raise MvpipeError(f"{path} is empty.")
     with open_seekable(path) as file:
-        if not zipfile.is_zipfile(file):
-            raise MvpipeError(
-                f"{path} is not an xlsx workbook: it may be cut short, locked by a password or "
-                "in the old xls format. Save it again as xlsx or CSV."
-            )
-        _check_size(path, zipfile.ZipFile(file))
-        file.seek(0)
-        return fastexcel.read_excel(file.read())
-
-
-def _check_size(path: Path, archive: zipfile.ZipFile) -> None:
-    if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+        content = file.read()
+    if not zipfile.is_zipfile(io.BytesIO(content)):
         raise MvpipeError(
-            f"{path} unpacks to more than {MOST_UNPACKED_BYTES / 1e6:g} MB, the limit for xlsx. "
-            "Save the sheet as CSV, which has none."
+            f"{path} is not an xlsx workbook: it may be cut short, locked by a password or "
+            "in the old xls format. Save it again as xlsx or CSV."
         )
-    # A sheet is held as a full rectangle, so one stray cell can make it huge.
-    for name in fnmatch.filter(archive.namelist(), "*/worksheets/*.xml"):
-        with archive.open(name) as part:
-            head = part.read(4096)
-            corners = _DIMENSION.findall(head) or _CELL.findall(head + part.read())
-        letters = max((letters for letters, _ in corners), key=lambda x: (len(x), x), default=b"")
-        width = sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1]))
-        if width and width * int(corners[-1][1]) > MOST_CELLS:
-            raise MvpipeError(
-                f"{path} has a sheet that reaches {(letters + corners[-1][1]).decode()}, past "
-                f"the limit of {MOST_CELLS:,} cells. Clear stray cells, or save it as CSV."
-            )
+    check_size(path, archive := zipfile.ZipFile(io.BytesIO(content)))
+    return Workbook(fastexcel.read_excel(content), archive)
 
 
-def _load(path: Path, workbook: "ExcelReader", name: str) -> Sheet:
+def _load(path: Path, workbook: Workbook, name: str) -> Sheet:
     def view(dtype: Literal["string", "float", "boolean"]) -> "ExcelSheet":
-        return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+        return workbook.reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
-    strings = view("string")
+    strings, markup = view("string"), Markup.of(workbook.archive, name)
     check_width(path, strings.width)
     if not strings.width:
         nothing = pl.DataFrame(schema={"0": pl.String})
-        return Sheet(nothing, pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.Boolean), set())
+        return Sheet(
+            nothing, pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.Boolean), set(), markup
+        )
     batch, errors = strings.to_arrow_with_errors()
     columns, rounded = [], set()
     # fastexcel's text of a number is rounded, and its number of a text may be, so both are
@@ -161,6 +164,7 @@ def _load(path: Path, workbook: "ExcelReader", name: str) -> Sheet:
     views = pl.DataFrame(batch), view("float").to_polars(), view("boolean").to_polars()
     for position, (text, number, truth) in enumerate(zip(*views, strict=True)):
         numeric = truth.is_not_null() & ~text.is_in(["true", "false"])
+        text = _as_typed(text)
         exact = number.cast(pl.String).str.strip_suffix(".0")
         if (large := numeric & (number.abs() >= EXACT_IN_FLOAT)).any():
             rounded.add(position)
@@ -174,4 +178,14 @@ def _load(path: Path, workbook: "ExcelReader", name: str) -> Sheet:
     filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     cells = cells.filter(filled)
     comments = cells.select(is_comment(pl.first()).fill_null(False)).to_series()
-    return Sheet(cells, filled.arg_true(), comments, rounded)
+    return Sheet(cells, filled.arg_true(), comments, rounded, markup)
+
+
+def _as_typed(text: pl.Series) -> pl.Series:
+    """Excel holds a coordinate typed as 45:30:00 as that many hours from the end of 1899."""
+    early = text.str.contains(r"^(?:1899-12-31|1900-01-\d\d) \d\d:")
+    if not early.any() or (text.str.contains(r"^\d{4}-\d\d-\d\d ") & ~early).any():
+        return text
+    days, hours = (text.str.slice(at, 2).cast(pl.Int64, strict=False) for at in (8, 11))
+    typed = (days % 31 * 24 + hours).cast(pl.String).str.zfill(2) + text.str.slice(13)
+    return typed.zip_with(early.fill_null(False), text)
