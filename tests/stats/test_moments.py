@@ -118,3 +118,15 @@ def test_rows_are_taken_alike_in_any_layout(layout):
     x, index = layout(clouds(0)[0]), np.array([5, 0, 7])
     assert_array_equal(take_rows(x[3:], index), x[3:][index])
     assert_array_equal(Rows.unlabelled(x)[3:][index].positions, index + 3)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("offset", [0, 1e8])
+def test_large_groups_keep_their_digits_and_the_input_is_left_alone(offset, order):
+    random = np.random.default_rng(0)
+    plain, group = random.integers(-99, 99, (40_000, 3)) / 8, random.integers(2, size=40_000)
+    x = np.array(plain + offset, order=order)
+    for labels, groups in (group, 2), (0 * group, 1):
+        expected = [np.cov(plain[labels == g].T) for g in range(groups)]
+        assert_allclose(Moments.of(x, labels, groups).covariance(), expected, atol=1e-11)
+    assert np.array_equal(x, plain + offset)

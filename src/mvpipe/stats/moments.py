@@ -45,11 +45,10 @@ class Moments:
             x = x.copy(order="K")  # or `take` would copy it for every group
         for g, index in members(group, groups):
             w = None if weight is None else weight.take(index)
-            if w is None and len(index) == len(x) and _is_centred(x):
-                centred = x
-            else:
-                origin[g] = x[index[0 if w is None else np.abs(w).argmax()]]
-                centred = _centre(x, index, origin[g])
+            centred = x if len(index) == len(x) else take_rows(x, index)
+            if w is not None or not _is_centred(centred):
+                origin[g] = centred[0 if w is None else np.abs(w).argmax()]
+                centred = _centre(centred, origin[g], in_place=centred is not x)
             # `@` would hold Python's lock here, as it does whenever its result is small.
             first[g] = np.dot(np.ones(len(index)) if w is None else w, centred)
             second[g] = np.dot(centred.T if w is None else centred.T * w, centred)
@@ -187,20 +186,19 @@ def _ratio(top: Floats | float, bottom: Floats) -> Floats:
 
 
 def _is_centred(x: Floats) -> bool:
-    """Whether zero lies near enough to these rows to serve as their origin, saving a copy."""
-    ready = x.dtype == float and x.flags.forc
+    """Whether zero lies near enough to many rows to serve as their origin, which saves a pass."""
+    ready = x.size > 2**14 and x.dtype == float and x.flags.forc
     return ready and bool((np.abs(x[0]) <= 2 * np.ptp(x[:32], axis=0)).all())
 
 
-def _centre(x: Floats, index: Ints, origin: Floats) -> Floats:
-    """`x[index] - origin` in double precision, for a rising index, with only one copy made."""
-    n, p = len(index), x.shape[1]
-    own = x if n == len(x) else take_rows(x, index)
-    centred = own if own is not x and own.dtype == float else np.empty_like(own, float)
+def _centre(x: Floats, origin: Floats, *, in_place: bool) -> Floats:
+    """`x - origin` in double precision."""
+    n, p = x.shape
+    centred = x if in_place and x.dtype == float else np.empty_like(x, float)
     # NumPy is much faster on short rows once they are joined into long ones.
-    joined = n - n % 64 if own.flags.c_contiguous and n > 512 and p < 64 else 0
+    joined = n - n % 64 if x.flags.c_contiguous and n > 512 and p < 64 else 0
     if joined:
         origins, shape = origin[None].repeat(64, axis=0).ravel(), (-1, 64 * p)
-        np.subtract(own[:joined].reshape(shape), origins, out=centred[:joined].reshape(shape))
-    np.subtract(own[joined:], origin, out=centred[joined:])
+        np.subtract(x[:joined].reshape(shape), origins, out=centred[:joined].reshape(shape))
+    np.subtract(x[joined:], origin, out=centred[joined:])
     return centred

@@ -118,7 +118,9 @@ class Normals:
         size = block_rows(rows.x.shape[1] ** 2)
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
-            x, noise = rows.x[part].T, rows.noise[part].transpose(1, 2, 0)
+            x, noise = (
+                np.ascontiguousarray(np.moveaxis(v[part], 0, -1)) for v in (rows.x, rows.noise)
+            )
             for k, mean in enumerate(self.means):
                 if k < len(self.covariances):
                     whitener, log_det = whiten_each(self.covariances[k, :, :, None] + noise)
