@@ -112,6 +112,15 @@ def test_fits_text_follows_the_encoding(tmp_path):
     assert read_catalog(path, encoding="latin-1")["name"].to_list() == ["Céph", "M31"]
 
 
+def test_fits_text_ends_at_the_first_nul(tmp_path):
+    Table({"name": [b"ab_\xff", b"full"], "x": [1, 2]}).write(path := tmp_path / "t.fits")
+    for rubbish in (b"\xff", b"z"):
+        (cut := tmp_path / "u.fits").write_bytes(
+            path.read_bytes().replace(b"ab_\xff", b"ab\0" + rubbish)
+        )
+        assert read_catalog(cut)["name"].to_list() == ["ab", "full"]
+
+
 def test_ecsv_cells_may_span_lines_and_no_row_is_lost_as_a_comment(tmp_path):
     cells = ["a\n# b\n\nc", 'd "e"']
     Table({"text": cells, "x": [1, 2]}).write(path := tmp_path / "t.ecsv")

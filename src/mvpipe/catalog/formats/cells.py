@@ -43,12 +43,13 @@ def from_numpy(
     values: np.ndarray, gaps: np.ndarray | None = None, encoding: str = "utf-8"
 ) -> pl.Series:
     if values.dtype.kind == "S":
-        # Text ends at the first NUL, and C programs leave rubbish after it.
-        codes = values.copy().view("u1").reshape(len(values), values.itemsize)
-        codes[np.logical_or.accumulate(codes == 0, axis=1)] = ord(" ")
-        text = codes.view(values.dtype).ravel()
-        is_ascii = codes.max(initial=0) < 128  # which polars takes many times as fast
-        series = pl.Series(text if is_ascii else np.strings.decode(text, encoding)).cast(pl.String)
+        import pyarrow as pa
+
+        # C programs leave rubbish after the NUL that ends a text, and pyarrow stops at it.
+        series = pl.Series(pa.array(values))
+        if np.ascontiguousarray(values).view("u1").max(initial=0) >= 128:
+            series = pl.Series(np.strings.decode(series.to_numpy().astype(values.dtype), encoding))
+        series = series.cast(pl.String)
     else:
         series = pl.Series(values.astype(values.dtype.newbyteorder("="), copy=False))
     return series if gaps is None or not gaps.any() else series.set(pl.Series(gaps), None)
