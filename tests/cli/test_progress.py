@@ -21,10 +21,10 @@ def test_the_bar_of_a_pass_counts_its_shards_and_the_rows_within_them(
         monkeypatch.setenv(name, value)
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     with Progress(config, tmp_path, tmp_path / "log", live=True) as progress:
-        Event("a", "score", 0, seconds=1).send()
-        Meter(Event("a", "score", 1)).advance(0.6)
+        Event("a", "score", 0, seconds=1, rows=900).send()
+        Meter(Event("a", "score", 1)).advance(0.6, 300)
         progress.update()
-    assert re.search("a  score .* 40%", capsys.readouterr().out)
+    assert re.search("a  score .* 40%.* 1,200 rows", capsys.readouterr().out)
 
 
 def test_the_passes_of_a_job_add_up_to_all_its_work(tmp_path, monkeypatch):

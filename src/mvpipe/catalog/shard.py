@@ -1,7 +1,7 @@
 """One shard, from raw chunks to a validated Parquet part."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -69,15 +69,17 @@ class Sifted:
     faults: pl.DataFrame
 
 
-def ingest_shard(plan: Plan, index: int, part: Path) -> Tally:
-    """Write the valid rows of one shard to `part`, with their classes."""
+def ingest_shard(
+    plan: Plan, index: int, part: Path, progress: Callable[[int], None] = lambda rows: None
+) -> Tally:
+    """Write the valid rows of one shard to `part`, telling `progress` of each batch."""
     tally = Tally()
     columns = list(plan.columns)
     if plan.class_column:
         columns.append(Column(plan.class_column, pl.String()))
     if plan.row_column:
         columns.append(Column(plan.row_column, pl.Int64()))
-    _write(_accepted(plan, index, tally), columns, part)
+    _write(_accepted(plan, index, tally, progress), columns, part)
     return tally
 
 
@@ -144,7 +146,9 @@ def _conformed(plan: Plan, chunk: Chunk) -> pl.DataFrame:
     return pl.DataFrame([chunk.frame[column.name].cast(column.dtype) for column in plan.raw])
 
 
-def _accepted(plan: Plan, index: int, tally: Tally) -> Iterator[pl.DataFrame]:
+def _accepted(
+    plan: Plan, index: int, tally: Tally, progress: Callable[[int], None]
+) -> Iterator[pl.DataFrame]:
     """The rows of the part, counted in `tally` as they go by."""
     validator = Validator(plan.rules)
     matched = np.zeros(len(plan.members.ids) if plan.members else 0, dtype=bool)
@@ -163,6 +167,7 @@ def _accepted(plan: Plan, index: int, tally: Tally) -> Iterator[pl.DataFrame]:
                 tally.gaps[values.name] += values.null_count()
                 if values.dtype.is_numeric() and values.null_count() < len(values):
                     tally.widen(values.name, float(values.min()), float(values.max()))  # type: ignore[arg-type]
+            progress(len(chunk.raw))
             yield table
     tally.matched = np.packbits(matched).tobytes()
 

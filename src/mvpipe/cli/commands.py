@@ -267,7 +267,8 @@ def _pairs(members: list[str]) -> dict[str, str]:
 def _name(pattern: str) -> str:
     """The stem of the first file."""
     from mvpipe.catalog.formats import expand
+    from mvpipe.catalog.formats.files import unpacked_name
     from mvpipe.config import Read
 
     file, _ = expand([pattern], Read())[0]
-    return Path(file.name.removesuffix(".gz")).stem.lstrip(".") or "catalog"
+    return Path(unpacked_name(file)).stem.lstrip(".") or "catalog"

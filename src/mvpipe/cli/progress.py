@@ -3,6 +3,7 @@
 import json
 import sys
 from collections import defaultdict
+from itertools import filterfalse
 from pathlib import Path
 from typing import Self
 
@@ -24,14 +25,14 @@ class Progress:
 
     def __init__(self, config: Config, events: Path, log: Path, live: bool) -> None:
         self._config, self._events, self._log = config, events, log.open(errors="replace")
-        self._ended: dict[tuple[str, str], dict[int | None, float]] = defaultdict(dict)
+        self._latest: dict[tuple[str, str], dict[int | None, Event]] = defaultdict(dict)
         self._tasks: dict[tuple[str, str], progress.TaskID] = {}
-        self._unfinished: dict[tuple[str, str, int | None], Event] = {}
         self._bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.fields[rows]}"),
             console=Console(soft_wrap=True),
             transient=True,
             disable=not (live and sys.stdout.isatty()),
@@ -50,7 +51,8 @@ class Progress:
     def failure(self) -> str:
         """The first error of each analysis, as later ones tend to repeat it."""
         first: dict[str, str] = {}
-        for event in sorted(self._unfinished.values(), key=lambda event: not event.error):
+        events = (event for jobs in self._latest.values() for event in jobs.values())
+        for event in sorted(filterfalse(_succeeded, events), key=lambda event: not event.error):
             first.setdefault(event.analysis, event.error or f"{event.rule} {KILLED}")
         named = len(self._config.analyses) > 1
         return "\n".join(f"{name}: {text}" if named else text for name, text in first.items())
@@ -69,15 +71,21 @@ class Progress:
         title = f"{name:<{max(map(len, self._config.analyses))}}  {rule:<9}"
         jobs = 1 if event.shard is None else Outline.of(results_of(self._config, name).path).shards
         if key not in self._tasks:
-            self._tasks[key] = self._bars.add_task(title, total=jobs)
-        self._unfinished[name, rule, event.shard] = event
-        ended = event.seconds is not None and not event.error
-        if ended:
-            del self._unfinished[name, rule, event.shard]
-            self._ended[key][event.shard] = event.seconds or 0
-        done = len(self._ended[key])
-        under_way = sum(e.share for e in self._unfinished.values() if (e.analysis, e.rule) == key)
-        self._bars.update(self._tasks[key], completed=done + under_way, visible=done < jobs)
-        if ended and done == jobs and "_" not in rule and rule != "publish":
-            steps = (s for (n, r), s in self._ended.items() if (n, r.partition("_")[0]) == key)
-            print(f"{title} {sum(sum(step.values()) for step in steps):6.1f} s", flush=True)
+            self._tasks[key] = self._bars.add_task(title, total=jobs, rows="")
+        self._latest[key][event.shard] = event
+        events = self._latest[key].values()
+        done, rows = sum(map(_succeeded, events)), sum(e.rows for e in events)
+        self._bars.update(
+            self._tasks[key],
+            completed=done + sum(e.share for e in events),
+            rows=f"{rows:,} rows" if rows else "",
+            visible=done < jobs,
+        )
+        if done == jobs and "_" not in rule and rule != "publish":
+            steps = (s for (n, r), s in self._latest.items() if (n, r.partition("_")[0]) == key)
+            seconds = sum(e.seconds or 0 for step in steps for e in step.values())
+            print(f"{title} {seconds:6.1f} s", flush=True)
+
+
+def _succeeded(event: Event) -> bool:
+    return event.seconds is not None and not event.error

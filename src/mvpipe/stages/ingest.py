@@ -7,7 +7,7 @@ from typing import Any
 from mvpipe.catalog import ingest
 from mvpipe.config import Analysis
 from mvpipe.stages import store
-from mvpipe.stages.job import Job
+from mvpipe.stages.job import METER, Job
 from mvpipe.stages.tables import write_frames
 
 
@@ -21,7 +21,8 @@ def plan(*, job: Job, plan: Path, outline: Path, **settings: Any) -> None:
 
 
 def convert(*, plan: Path, shard: int, part: Path, tally: Path) -> None:
-    store.save(ingest.ingest_shard(store.load(plan), shard, part), tally)
+    counts = ingest.ingest_shard(store.load(plan), shard, part, lambda n: METER.advance(rows=n))
+    store.save(counts, tally)
 
 
 def gather(

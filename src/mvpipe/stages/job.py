@@ -32,7 +32,10 @@ class Job:
 
 @dataclass(frozen=True)
 class Event:
-    """A job has got through a `share` of its work, or after `seconds` has ended or failed."""
+    """A job has got through a `share` of its work, or after `seconds` has ended or failed.
+
+    Ingest cannot know how many rows are to come, so it tells of the `rows` that it has read.
+    """
 
     analysis: str
     rule: str
@@ -40,6 +43,7 @@ class Event:
     seconds: float | None = None
     error: str | None = None
     share: float = 0
+    rows: int = 0
 
     def send(self) -> None:
         if folder := os.environ.get(EVENTS):
@@ -55,13 +59,14 @@ class Meter:
 
     event: Event | None = None
     share: float = 0
+    rows: int = 0
     due: float = 0
 
-    def advance(self, share: float) -> None:
-        self.share += share
+    def advance(self, share: float = 0, rows: int = 0) -> None:
+        self.share, self.rows = self.share + share, self.rows + rows
         if self.event and (now := time.monotonic()) >= self.due:
             self.due = now + 0.25
-            replace(self.event, share=self.share).send()
+            replace(self.event, share=self.share, rows=self.rows).send()
 
 
 METER = Meter()
@@ -80,7 +85,7 @@ def run(stage: str, snakemake: Any) -> NoReturn:
     terminal, start, message = os.dup(2), time.perf_counter(), None
     name = folder.path.name
     METER.event = Event(name, rule, shard)
-    METER.advance(0)
+    METER.advance()
     try:
         with folder.job(log.stem) as drafts:
             folder.withdraw()
@@ -98,7 +103,7 @@ def run(stage: str, snakemake: Any) -> NoReturn:
             f"This may be a fault in mvpipe; {log} has the details."
         )
     seconds = time.perf_counter() - start
-    Event(name, rule, shard, seconds, message).send()
+    Event(name, rule, shard, seconds, message, rows=METER.rows).send()
     with suppress(OSError):  # the disk may be full
         if message:
             os.write(terminal, f"{name}: {message}\n".encode(errors="replace"))

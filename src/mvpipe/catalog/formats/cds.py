@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from mvpipe.catalog.formats.cells import ARRAY, Field
+from mvpipe.catalog.formats.files import unpacked_name
 from mvpipe.catalog.formats.lines import FixedWidth, TextFile
 from mvpipe.catalog.formats.readme import HEADING, describing, find_readme, readme_text, sections
 from mvpipe.catalog.formats.typed import Stored
@@ -43,7 +44,7 @@ def describe(path: Path, read: Read) -> Stored:
     fields, places = _layout(readme, section.splitlines())
     file = TextFile(path, read.encoding)
     notes = [f"The columns are as {readme.name} describes them."]
-    name = re.escape(path.name.removesuffix(".gz"))
+    name = re.escape(unpacked_name(path))
     if listed := re.search(rf"^ *{name}(?:\.gz)? +\d+ +(\d+)", readme_text(readme), re.M):
         notes += _shortfall(file, int(listed[1]), max(place.stop for place in places))
     return Stored(fields, FixedWidth(file, 0, BLANK, fields, places), notes=tuple(notes))

@@ -40,6 +40,10 @@ def _unpacker(path: Path) -> Callable[[Path], Any] | None:
     return next((opener for start, opener in PACKINGS.items() if re.match(start, head)), None)
 
 
+def unpacked_name(path: Path) -> str:
+    return re.sub(r"(?i)\.(gz|bz2|xz|zip)$", "", path.name)
+
+
 def is_packed(path: Path) -> bool:
     return _unpacker(path) is not None
 

@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mvpipe.catalog.formats.files import open_stream
+from mvpipe.catalog.formats.files import open_stream, unpacked_name
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
@@ -47,6 +47,6 @@ def sections(readme: Path) -> dict[str, str]:
 
 def describing(path: Path, sections: dict[str, str]) -> str | None:
     """The section for a file, which may be gzipped or one of the parts name.00, name.01, ..."""
-    name = re.sub(r"(?<=\.dat)\.\d+$", "", path.name.removesuffix(".gz"))
+    name = re.sub(r"(?<=\.dat)\.\d+$", "", unpacked_name(path))
     globbed = (text for glob, text in sections.items() if fnmatchcase(name, glob))
     return sections.get(name) or sections.get(name.removesuffix(".dat")) or next(globbed, None)

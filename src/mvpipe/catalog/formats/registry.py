@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from mvpipe.catalog.formats.files import blame, open_stream
+from mvpipe.catalog.formats.files import blame, open_stream, unpacked_name
 from mvpipe.catalog.formats.readme import find_readme
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, suggest
@@ -108,5 +108,5 @@ def identify(path: Path, read: Read) -> str:
             )
     if not read.separator and find_readme(path, read):
         return "cds"
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = Path(unpacked_name(path).lower()).suffix
     return next((name for name, f in FORMATS.items() if suffix in f.suffixes.split()), "text")
