@@ -61,7 +61,7 @@ class Moments:
     @staticmethod
     def block_rows(features: int, groups: int) -> int:
         """Rows in a block, so that summing them outweighs adding the block's moments to others."""
-        return max(block_rows(features), min(2048 * groups, block_rows(features, 2**22)))
+        return max(block_rows(features), min(2048 * (groups + 7), block_rows(features, 2**21)))
 
     @classmethod
     def stack(cls, parts: Sequence[Self]) -> Self:

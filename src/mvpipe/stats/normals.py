@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from mvpipe.stats.groups import patterns
 from mvpipe.stats.passes import block_rows
 from mvpipe.stats.rows import Floats, Ints, Rows
 
+Order = Literal["C", "F"]
+
 LOG_2PI = float(np.log(2 * np.pi))
 
 # Whitening a panel of features needs none of the later ones, which nearly halves wide products.
-PANEL = 24
+PANEL = 20
 
 # The marginals that one set of normals keeps take the room of about this many covariance entries.
 REMEMBERED = 2**17
@@ -132,9 +134,10 @@ class Normals:
         n, p = x.shape
         distances = np.zeros((len(self.means), n))
         size = block_rows(p + len(self.covariances) * min(p, PANEL), 2**18)
+        order: Order = "F" if p > 32 and x.flags.c_contiguous else "C"  # long rows need no turning
         with np.errstate(invalid="ignore", over="ignore"):
             for start in range(0, n, size):
-                u = homogeneous(x[start : start + size], self.centre)
+                u = homogeneous(x[start : start + size], self.centre, order)
                 out = distances[:, start : start + size]
                 for panel in self._panels:
                     z = panel @ u[: panel.shape[1]]
@@ -171,9 +174,9 @@ class Normals:
         return z @ self.whiteners[0], -0.5 * (z**2).sum(axis=1)
 
 
-def homogeneous(x: Floats, origin: Floats) -> Floats:
+def homogeneous(x: Floats, origin: Floats, order: Order = "C") -> Floats:
     """(1 + p, n): a row of ones over the features, measured from `origin`."""
-    u = np.empty((1 + x.shape[1], len(x)))
+    u = np.empty((1 + x.shape[1], len(x)), order=order)
     u[0] = 1
     np.subtract(x.T, origin[:, None], out=u[1:])
     return u
