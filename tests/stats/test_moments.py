@@ -129,4 +129,7 @@ def test_large_groups_keep_their_digits_and_the_input_is_left_alone(offset, orde
     for labels, groups in (group, 2), (0 * group, 1):
         expected = [np.cov(plain[labels == g].T) for g in range(groups)]
         assert_allclose(Moments.of(x, labels, groups).covariance(), expected, atol=1e-11)
+    weight = random.uniform(size=40_000)
+    weighted = Moments.of(x, 0 * group, 1, weight).covariance()[0]
+    assert_allclose(weighted, np.cov(plain.T, aweights=weight), atol=1e-11)
     assert np.array_equal(x, plain + offset)

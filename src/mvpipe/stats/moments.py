@@ -51,7 +51,7 @@ class Moments:
                 centred = _centre(centred, origin[g], in_place=centred is not x)
             # `@` would hold Python's lock here, as it does whenever its result is small.
             first[g] = np.dot(np.ones(len(index)) if w is None else w, centred)
-            second[g] = np.dot(centred.T if w is None else centred.T * w, centred)
+            second[g] = _products(centred.T if w is None else centred.T * w, centred)
             if w is None:
                 count[g] = total[g] = squares[g] = len(index)
             else:
@@ -183,6 +183,17 @@ def divisor(weight: Floats, weight_squared: Floats, kind: Divisor) -> Floats:
 def _ratio(top: Floats | float, bottom: Floats) -> Floats:
     """top / bottom, and 0 for an empty group."""
     return top / np.where(bottom == 0, np.inf, bottom)
+
+
+def _products(weighted: Floats, x: Floats) -> Floats:
+    """`weighted @ x`, which is symmetric. BLAS is faster on a few long columns one at a time."""
+    n, p = x.shape
+    if p >= 8 or n < 4096 or not x.flags.f_contiguous:
+        return np.dot(weighted, x)
+    products = np.empty((p, p))
+    for i in range(p):
+        products[i, i:] = products[i:, i] = np.dot(weighted[i], x[:, i:])
+    return products
 
 
 def _is_centred(x: Floats) -> bool:
