@@ -112,7 +112,7 @@ def _record(
         names = "replicates singular error_out_of_bag error_632 error_632plus class_errors_632plus"
         fields["bootstrap"] = {field: getattr(bootstrap, field) for field in names.split()}
     if tally and not tally.regular.all():
-        signed = bool(catalog.weight and catalog.extremes[catalog.weight][0] < 0)
+        signed = bool(catalog.weight and min(catalog.extremes.get(catalog.weight, [0])) < 0)
         page.note(
             f"{name} cannot be fitted to {(~tally.regular).sum()} of the {len(tally.regular)} "
             "bootstrap replicates, which lack rows of a small class"
