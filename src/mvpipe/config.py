@@ -162,6 +162,15 @@ class Analysis(Section):
         return self
 
 
+def refitted_steps(settings: object) -> list[str]:
+    """Those that are on, in an analysis or an estimator, of the steps that each fold must repeat.
+
+    With any of them the jackknife and the bootstrap have no closed form.
+    """
+    steps = ("shrinkage", "stepwise", "robust", "uncertainties")
+    return [name for name in steps if getattr(settings, name, None)]
+
+
 def _folder_name(name: str) -> str:
     if not name or name.startswith(".") or set(name) & set("/\\\0\n"):
         raise ValueError("an analysis names a folder, so it has no slash and no leading dot")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mvpipe.config import refitted_steps
 from mvpipe.errors import MvpipeError, NotEstimableError
 from mvpipe.estimators.base import table
 from mvpipe.estimators.classifiers import Classifier
@@ -156,8 +157,7 @@ def _copy(estimator: Classifier, *, closed_form: bool) -> Classifier:
             "The estimator must be mvpipe.LDA() or mvpipe.QDA(). For any other, and for pipelines, "
             "use sklearn.model_selection."
         )
-    options = [name for name in ("shrinkage", "stepwise", "robust") if getattr(estimator, name)]
-    if closed_form and options:
+    if closed_form and (options := refitted_steps(estimator)):
         raise MvpipeError(
             f"With {options[0]}, the jackknife and the bootstrap have no closed form. Use "
             "mvpipe.cross_validate, which repeats that step inside each fold."

@@ -17,7 +17,7 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from mvpipe.catalog.formats import expand, side_files
-from mvpipe.config import Analysis, Config, Read
+from mvpipe.config import Analysis, Config, Read, refitted_steps
 from mvpipe.errors import MvpipeError, explain
 from mvpipe.stages.folder import INDEX_MARK, STATE, Folder
 
@@ -89,7 +89,7 @@ class Project:
     def idle(self, wildcard: str) -> list[str]:
         """The rules that the settings turn off."""
         a = self[wildcard]
-        closed_form = not (a.shrinkage or a.stepwise or a.robust or a.uncertainties)
+        closed_form = not refitted_steps(a)
         wanted = {
             ("ingest_quarantine",): a.on_invalid == "quarantine",
             ("fit_fence", "fit_trim"): a.robust,
