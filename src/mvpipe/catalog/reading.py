@@ -78,7 +78,10 @@ def _conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 
 
 def _written_as_integers(frame: pl.DataFrame, tables: list[tuple[Source, Read]]) -> list[pl.Series]:
-    """The columns of text files that no cell gives a decimal point, read again to be exact."""
+    """The columns of text files that no cell gives a decimal point, read again to be exact.
+
+    Codes such as 00501 stay text, since nothing here says which column is the id.
+    """
     floats = (column.alias("") for column in frame if column.dtype == pl.Float64)
     names = [name for name, dtype in frame.schema.items() if dtype == pl.Float64]
     names = [n for n, x in zip(names, floats, strict=True) if x.count() and (x == x.floor()).all()]
@@ -88,8 +91,10 @@ def _written_as_integers(frame: pl.DataFrame, tables: list[tuple[Source, Read]])
     integers = []
     for name in names:
         cells = pl.concat(text[name].cast(pl.String).alias("") for text in texts)
-        values = cells.cast(pl.Int64, strict=False).set(frame[name].alias("").is_null(), None)
+        cells = cells.set(frame[name].alias("").is_null(), None)
+        values = cells.cast(pl.Int64, strict=False)
         signed_zero = cells.str.contains("^-0+$").any()  # as in a declination of -00 30
-        if values.count() == frame[name].alias("").count() and not signed_zero:
-            integers.append(values.alias(name))
+        if values.count() == cells.count() and not signed_zero:
+            coded = cells.str.contains("^0[0-9]{3}").any()
+            integers.append((cells if coded else values).alias(name))
     return integers

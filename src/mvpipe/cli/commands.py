@@ -265,10 +265,11 @@ def _pairs(members: list[str]) -> dict[str, str]:
 
 
 def _name(pattern: str) -> str:
-    """The stem of the first file."""
+    """The stem of the first file, or of the folder that is named."""
     from mvpipe.catalog.formats import expand
     from mvpipe.catalog.formats.files import unpacked_name
     from mvpipe.config import Read
 
     file, _ = expand([pattern], Read())[0]
-    return Path(unpacked_name(file)).stem.lstrip(".") or "catalog"
+    named = Path(pattern).resolve().name if Path(pattern).is_dir() else unpacked_name(file)
+    return Path(named).stem.lstrip(".") or "catalog"

@@ -261,3 +261,8 @@ def test_globs_are_sorted_and_whole_numbers_are_integers(tmp_path):
         read_catalog([tmp_path / "*.csv", tmp_path / "a.csv"])
     with pytest.raises(MvpipeError, match="No file matches"):
         read_catalog(tmp_path / "*.fits")
+
+
+def test_codes_keep_their_leading_zeros(tmp_path):
+    (path := tmp_path / "t.csv").write_text("code,RAh\n00501,03\n10001,12\nNA,00\n")
+    assert read_catalog(path).rows() == [("00501", 3), ("10001", 12), (None, 0)]

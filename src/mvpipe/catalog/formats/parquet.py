@@ -1,6 +1,6 @@
 """Parquet files, read page by page, so that a huge row group is never held whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +9,8 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from mvpipe.catalog.formats.arrow import arrow_fields, to_frame
+from mvpipe.catalog.formats.cells import Field
+from mvpipe.catalog.formats.dataset import Partition
 from mvpipe.catalog.formats.files import open_seekable
 from mvpipe.catalog.formats.typed import Stored, chunk_rows
 from mvpipe.catalog.source import Span
@@ -19,13 +21,31 @@ def describe(path: Path, read: Read) -> Stored:
     with open_seekable(path) as file:
         parquet = _open(file)
         fields = arrow_fields(parquet.schema_arrow, parquet.metadata.metadata)
-        return Stored(fields, partial(_frames, path), parquet.metadata.num_rows)
+        rows = parquet.metadata.num_rows
+    cells = read.cells if isinstance(read, Partition) else {}
+    constants = {}
+    for name, cell in cells.items():
+        if all(name != field.name for field in fields):  # polars writes them in the files too
+            dtype = pl.Int64() if isinstance(cell, int) else pl.String()
+            constants[len(fields)] = pl.Series([cell], dtype=dtype)
+            fields.append(Field(name, dtype))
+    return Stored(fields, partial(_with_constants, path, constants), rows)
 
 
 def _open(file: BinaryIO) -> pq.ParquetFile:
     return pq.ParquetFile(
         file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
     )
+
+
+def _with_constants(
+    path: Path, constants: Mapping[int, pl.Series], wanted: Sequence[int], span: Span
+) -> Iterator[pl.DataFrame]:
+    stored = [number for number in wanted if number not in constants]
+    for frame in _frames(path, stored or [0], span):
+        yield frame.hstack(
+            [cell.new_from_index(0, len(frame)).alias(str(n)) for n, cell in constants.items()]
+        )
 
 
 def _frames(path: Path, wanted: Sequence[int], span: Span) -> Iterator[pl.DataFrame]:

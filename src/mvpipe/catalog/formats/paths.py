@@ -6,36 +6,36 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from mvpipe.catalog.formats.dataset import partitions
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, suggest
 
 
 def expand(patterns: Sequence[str], read: Read) -> list[tuple[Path, Read]]:
-    """Each file that the paths and globs name, with `read.table` set by a ":table" ending."""
+    """Each file that paths, globs and folders name, with `read.table` set by a ":table" ending."""
     found: dict[tuple[Path, str], tuple[Path, Read]] = {}
     for pattern in patterns:
-        paths, table = _resolve(pattern)
-        own = read if table is None else read.model_copy(update={"table": table})
-        for path in paths:
+        for path, own in _resolve(pattern, read):
             if (key := (path.resolve(), str(own.table))) in found:
                 raise MvpipeError(f"{path} is listed twice, so its rows would count twice.")
             found[key] = (path, own)
     return list(found.values())
 
 
-def _resolve(pattern: str) -> tuple[list[Path], int | str | None]:
+def _resolve(pattern: str, read: Read) -> list[tuple[Path, Read]]:
     if re.match(r"[A-Za-z][\w+.-]*://", pattern):
         raise MvpipeError(f"{pattern} is a URL. Download the file and give its path.")
     typed = os.path.expanduser(pattern)  # noqa: PTH111 (Path's raises on "~$book.xlsx")
     if paths := _files(typed):
-        return paths, None
+        return [(path, read) for path in paths]
     for colon in reversed(list(re.finditer(":(?=.)", typed))):
         if paths := _files(typed[: colon.start()]):
             table = typed[colon.end() :]
-            return paths, int(table) if table.isdecimal() else table
+            own = read.model_copy(update={"table": int(table) if table.isdecimal() else table})
+            return [(path, own) for path in paths]
     path = Path(typed)
     if os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
-        raise MvpipeError(f'{path} is a folder. Name its files with a glob: "{path}/*.parquet".')
+        return partitions(path, read)
     if set(typed) & set("*?["):
         raise MvpipeError(f"No file matches {pattern}. Paths start at {Path.cwd()}.")
     if os.path.exists(path):  # noqa: PTH110
