@@ -68,3 +68,22 @@ def test_a_named_angle_has_its_own_period(tmp_path):
 def test_a_class_that_the_cut_splits_is_named(tmp_path):
     result = run(tmp_path, sky(0, field=180 + 9 * noise(99)), label="k")
     assert "field is split" in result.notes
+
+
+def test_wrong_members_all_over_the_sky_do_not_hide_the_cluster(tmp_path):
+    table = {"RA": np.r_[noise(150) % 360, FIELD[::13], FIELD]}
+    result = run(tmp_path, table | {"k": ["cluster"] * 166 + ["field"] * 200}, label="k")
+    assert np.ptp(result.rows.x[:150, 0]) < 10
+
+
+def test_a_patch_of_sky_is_kept_whole_though_the_cluster_is_clear_of_the_cut(tmp_path):
+    table = {"RA": np.r_[4 + 0.1 * noise(30), np.linspace(-1, 9, 200) % 360]}
+    result = run(tmp_path, table | {"k": ["cluster"] * 30 + ["field"] * 200}, label="k")
+    assert np.ptp(result.rows.x[:, 0]) == pytest.approx(10)
+
+
+def test_a_cut_is_stored_though_a_value_was_rounded_up_to_a_full_turn(tmp_path):
+    table = sky(300)
+    table["RA"][-1] = 360
+    features = run(tmp_path, table, label="k").manifest.features
+    assert features.values(pl.DataFrame({"RA": [-60]})) == 300

@@ -8,6 +8,7 @@ from mvpipe.catalog.features import Angle, Features
 from mvpipe.catalog.names import resolve
 from mvpipe.catalog.planning import Plan
 from mvpipe.catalog.roles import Roles
+from mvpipe.catalog.source import Caution
 from mvpipe.catalog.survey import Survey
 from mvpipe.errors import MvpipeError
 from mvpipe.stats.rows import Ints
@@ -15,6 +16,7 @@ from mvpipe.stats.rows import Ints
 BINS = 360
 WIDE = BINS // 8  # the least empty arc that is worth moving the cut to
 COMPACT = BINS // 2  # a class is compact if it leaves this arc empty
+CLUMP, FEW = 0.75, 20  # so much of a class of so many rows, within a third of a turn, is a clump
 REACH = 2  # the histogram covers this many turns on each side of zero
 
 
@@ -28,42 +30,61 @@ def cut_angles(
     """The cut of each angle, and notes on what moved and what is left split."""
     angles, notes = {}, []
     for name, period in _periods(plan, survey, features, given).items():
-        occupied = _occupied(survey, name, period)
-        every = np.concatenate(occupied)
-        if (cut := choose_cut(occupied[target], every)) is not None:
-            angles[name] = Angle(period, cut * period / BINS)
-            if _spans(every, cut):
-                notes.append(
-                    f"{survey.classes[target]} straddles or nears the end of the range of {name}, "
-                    f"so {name} is taken from {angles[name].cut:g} to "
-                    f"{angles[name].cut + period:g}."
-                )
-        for label, bins in zip(survey.classes, occupied, strict=False):
+        histograms = _histograms(survey, name, period)
+        every = np.concatenate([bins for bins, _ in histograms])
+        cut = choose_cut(body(*histograms[target]), every)
+        angles[name] = Angle(period, cut * period / BINS)
+        if _spans(every, cut):
+            who = "The catalog" if _widest_arc(every)[0] >= COMPACT else survey.classes[target]
+            notes.append(
+                f"{who} straddles or nears the end of the range of {name}, so {name} is taken "
+                f"from {angles[name].cut:g} to {angles[name].cut + period:g}."
+            )
+        for label, histogram in zip(survey.classes, histograms, strict=False):
+            bins = body(*histogram)
             width, own = _widest_arc(bins)
-            placed = bins if cut is None else (bins - cut) % BINS + cut
-            if width >= COMPACT and _spans(placed, own):
+            if width >= COMPACT and _spans((bins - cut) % BINS + cut, own):
                 notes.append(
-                    f"{label} is split between the two ends of the range of {name}, so its fit "
-                    "is poor. Make it the target to keep it whole."
+                    Caution(
+                        f"{label} is split between the two ends of the range of {name}, so its "
+                        f"fit is poor. Make it the target, or turn {name} with derive."
+                    )
                 )
     return angles, notes
 
 
-def choose_cut(target: Ints, every: Ints) -> float | None:
-    """Where to cut, given the bins that hold rows of the target, and those that hold any row.
+def body(bins: Ints, counts: Ints) -> Ints:
+    """Those of a class's occupied bins that a cut must not part.
 
-    The cut moves to the target's widest empty arc if the catalog's own parts the target from
-    itself or from its surroundings, where its halo lies. Otherwise no value moves, and the cut only
-    serves to bring those of other catalogs, such as −10 for 350, into the same turn.
+    That is all of them, unless strays, such as wrong members, dot the circle around a clump.
     """
+    if _widest_arc(bins)[0] >= COMPACT:
+        return bins
+    ring = np.bincount(bins % BINS, counts, BINS)
+    below = np.append(0, np.tile(ring, 2).cumsum())
+    widths = below.searchsorted(below[:BINS] + CLUMP * ring.sum()) - np.arange(BINS)
+    start = widths.argmin()
+    clumped = widths[start] <= BINS // 3 and ring.sum() >= FEW
+    return bins[(bins - start) % BINS < widths[start]] if clumped else bins
+
+
+def choose_cut(target: Ints, every: Ints) -> float:
+    """Where to cut, given the bins of the target's `body`, and those that hold any row.
+
+    The cut moves if the catalog's own parts a patch of sky, or parts the target from itself or
+    from its surroundings, where its halo lies. Otherwise no value moves, and the cut only serves
+    to bring those of other catalogs, such as −10 for 350, into the same turn.
+    """
+    width, middle = _widest_arc(every)
+    if width >= COMPACT and _spans(every, middle):
+        return middle
     width, middle = _widest_arc(target)
     margin = min(BINS - width, width // 4)
     away = np.abs((every - middle + BINS // 2) % BINS - BINS // 2)
     if width >= WIDE and _spans(every[away >= width // 2 - margin], middle):
         return middle
-    least, most = every.max() + 1 - BINS, every.min()
     below = middle + BINS * ((target[0] - middle) // BINS)
-    return float(np.clip(below, least, most)) if least <= most else None
+    return float(min(max(below, every.max() + 1 - BINS), every.min()))
 
 
 def _periods(
@@ -88,14 +109,15 @@ def _periods(
     return periods
 
 
-def _occupied(survey: Survey, name: str, period: float) -> list[Ints]:
-    """The bins that hold rows, counted from zero and not wrapped: by class, then unlabelled."""
-    seen = np.zeros((len(survey.classes) + 1, 2 * REACH * BINS + 1), dtype=bool)
+def _histograms(survey: Survey, name: str, period: float) -> list[tuple[Ints, Ints]]:
+    """The bins that hold rows, counted from zero and not wrapped, and how many each holds: by
+    class, then for the unlabelled."""
+    counts = np.zeros((len(survey.classes) + 1, 2 * REACH * BINS + 1), dtype=np.int64)
     for table, classes in survey.read([name]):
         bins = np.floor(Features((name,)).values(table)[:, 0] * (BINS / period))
         known = ~np.isnan(bins)
-        seen[classes[known], bins[known].astype(np.intp) + REACH * BINS] = True
-    return [np.flatnonzero(row) - REACH * BINS for row in seen]
+        np.add.at(counts, (classes[known], bins[known].astype(np.intp) + REACH * BINS), 1)
+    return [(np.flatnonzero(row) - REACH * BINS, row[row > 0]) for row in counts]
 
 
 def _widest_arc(bins: Ints) -> tuple[int, float]:

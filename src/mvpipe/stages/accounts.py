@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from mvpipe.catalog.manifest import Manifest
+from mvpipe.catalog.source import Caution
 from mvpipe.errors import listing
 from mvpipe.stages.chapter import Page
 from mvpipe.stages.phrases import count, number
@@ -43,6 +44,8 @@ def account(page: Page, catalog: Manifest, study: Study, *, robust: bool) -> Non
         )
     for note in catalog.notes:
         page.note(note)
+        if isinstance(note, Caution):
+            page.distrust(str(note))
 
     by_class = {"class": classes, "fitted": catalog.counts, "incomplete": catalog.incomplete}
     sizes: dict[str, object] = {}
