@@ -33,6 +33,10 @@ def evaluate(text):
         ("CASE WHEN a IS NULL THEN 1.5 ELSE POWER(a, 2) % 7 END -- from here", [1, 2, 1.5]),
         ("CAST(a AS DOUBLE PRECISION) + 12.25e1", [123.5, 322.5, None]),
         ("1", [1, 1, 1]),
+        ("POWER(a, -1) + POW(2, -LEAST(a, 1))", [1.5, 0.505, None]),
+        ("POWER(10, 10) + 0 * a", [1e10, 1e10, None]),
+        ("100000 * 100000 + a", [10**10 + 1, 10**10 + 200, None]),
+        ("LENGTH('POW (')", [5, 5, 5]),
     ],
 )
 def test_values(text, expected):

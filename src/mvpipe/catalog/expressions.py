@@ -28,6 +28,7 @@ FUNCTIONS = re.split(
 KEYWORD = re.compile(
     "AND|AS|BETWEEN|CASE|ELSE|END|FALSE|ILIKE|IN|IS|LIKE|NOT|NULL|OR|PRECISION|THEN|TRUE|WHEN"
 )
+POWER = re.compile(r"(?i)'[^']*'|\b(POWE?R?) \(")  # the first branch passes over text
 TOKEN = re.compile(
     r"""(?P<comment> --.* )
     | (?P<decimal> ([0-9]+\.[0-9]* | \.[0-9]+) (?![0-9eE]) )
@@ -83,8 +84,10 @@ class Expression:
         names = self.inputs(table.columns)
         inputs = [_widened(table[name].alias(f"c{i}")) for i, name in enumerate(names)]
         rows = pl.LazyFrame(inputs or [pl.repeat(None, len(table), eager=True)])
+        # In whole numbers, POWER(10, 10) would wrap around and POWER(10, -1) would be refused.
+        sql = POWER.sub(lambda found: found[0] + " 0e0 +" * bool(found[1]), self.sql)
         try:
-            query = pl.SQLContext(rows=rows).execute(f"SELECT *, ({self.sql}) AS value FROM rows")
+            query = pl.SQLContext(rows=rows).execute(f"SELECT *, ({sql}) AS value FROM rows")
             values = query.select("value").collect(engine="in-memory").to_series()
             if values.dtype == pl.Int128:  # from ids; Arrow has no such type
                 values = values.cast(pl.Int64)
