@@ -257,3 +257,13 @@ def test_pca_is_right_at_any_offset(offset):
 def test_pca_refuses_a_count_that_it_cannot_give(kept):
     with pytest.raises(MvpipeError, match="n_components"):
         PCA(kept).fit(X)
+
+
+def test_a_partly_labelled_table_streams_and_scores():
+    x, codes = load_iris(return_X_y=True)
+    y = pl.Series(np.array(list("abc"))[codes]).scatter(np.arange(60, 90), None)
+    whole, streamed, known = QDA().fit(x, y), QDA(), y.is_not_null().to_numpy()
+    for start in range(0, 150, 30):
+        streamed.partial_fit(x[start : start + 30], y[start : start + 30], classes=y.unique())
+    assert_allclose(streamed.covariance_, whole.covariance_)
+    assert whole.score(x, y) == np.mean(whole.predict(x[known]) == y.drop_nulls().to_numpy())

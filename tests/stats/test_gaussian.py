@@ -119,3 +119,10 @@ def test_frames_go_by_name():
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises(MvpipeError, match=message):
         mistake()
+
+
+def test_pandas_objects_go_by_name():
+    frame = pl.DataFrame(X, list("abcd")).to_pandas()
+    normal, row = Gaussian(frame.mean(), frame.cov(), frame.columns), frame.iloc[0, ::-1]
+    assert_allclose(normal.mahalanobis_squared(row), FIT.mahalanobis_squared(X[0]))
+    assert_allclose(normal.conditional(row[:1]).mean, FIT.conditional({3: X[0, 3]}).mean)

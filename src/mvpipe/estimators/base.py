@@ -16,7 +16,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from mvpipe.analyses import printing
 from mvpipe.errors import MvpipeError, NotEstimableError
 from mvpipe.stats.dataset import Dataset, matrix, noise_matrices
-from mvpipe.stats.labels import Labels, is_masked
+from mvpipe.stats.labels import Labels, encode, is_masked
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.passes import block_rows, summarise
 from mvpipe.stats.rows import Floats, Rows
@@ -123,6 +123,14 @@ class Estimator(BaseEstimator, ABC, Generic[Model]):
     @property
     def _classes(self) -> tuple[str, ...]:
         return tuple(map(str, self._labels.tolist()))
+
+
+def labelled_accuracy(predicted: Labels, y: Any, sample_weight: Any) -> float:
+    """The share of the rows with a label that are given it."""
+    classes, codes = encode(column_or_1d(y) if len(getattr(y, "shape", ())) == 2 else y)
+    known = codes >= 0
+    weights = None if sample_weight is None else matrix(sample_weight)[known]
+    return float(np.average(predicted[known] == classes[codes[known]], weights=weights))
 
 
 def table(title: str, names: Iterable[object], columns: Mapping[str, Iterable[Any]]) -> str:

@@ -27,7 +27,7 @@ class Gaussian:
         self.mean = np.array(mean, float, ndmin=1)
         self.covariance = np.array(covariance, float, ndmin=2)
         p = len(self.mean)
-        self.features = tuple(features or (f"x{i}" for i in range(p)))
+        self.features = tuple((f"x{i}" for i in range(p)) if features is None else features)
         if self.mean.ndim > 1 or self.covariance.shape != (p, p) or len(self.features) != p:
             raise MvpipeError(f"A mean of {p} numbers needs {p} names and a {p} × {p} covariance.")
         finite = np.isfinite(self.mean).all() and np.isfinite(self.covariance).all()
@@ -140,8 +140,9 @@ class Gaussian:
 
     def conditional(self, given: Mapping[int, float] | Mapping[str, float]) -> Self:
         """The distribution of the other features where these have the given values."""
-        slopes, residual = self.regression(list(given))
-        mean = residual.mean + slopes @ np.array(list(given.values()), float)
+        known: dict[Any, float] = dict(given.items())
+        slopes, residual = self.regression(list(known))
+        mean = residual.mean + slopes @ np.array(list(known.values()), float)
         return type(self)(mean, residual.covariance, residual.features)
 
     def affine(self, transform: ArrayLike, shift: ArrayLike = 0.0) -> Self:
@@ -189,8 +190,10 @@ class Gaussian:
 
 
 def points(X: Any, features: Sequence[str]) -> Floats:
-    """(..., p) values of these features: by name from a data frame, unless they had no names."""
-    if (names := column_names(X)) and list(features) != [f"x{i}" for i in range(len(features))]:
+    """(..., p) values of these features: by name from a data frame or from one of its rows,
+    unless they had no names."""
+    names = column_names(X.to_frame().T if hasattr(X, "iloc") and X.ndim == 1 else X)
+    if names and list(features) != [f"x{i}" for i in range(len(features))]:
         for name in features:
             if name not in names:
                 raise MvpipeError(f'X has no column "{name}". {suggest(name, names)}')

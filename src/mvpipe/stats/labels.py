@@ -21,9 +21,10 @@ BLOCK = 2**17
 def encode(y: Any, classes: Labels | None = None) -> tuple[Labels, Ints]:
     """The sorted classes and each row's place among them; -1 for a label that is None or NaN."""
     found, codes = _factorise(y)
-    _require_classes(found)
+    classes = found if classes is None else _factorise(classes)[0]
+    _require_classes(classes)
     try:
-        classes = np.unique(found if classes is None else classes)
+        classes = np.unique(classes)
     except TypeError:
         raise MvpipeError("y mixes text and numbers. Give all labels one type.") from None
     place = {label: k for k, label in enumerate(classes.tolist())}
