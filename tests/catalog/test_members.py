@@ -123,3 +123,32 @@ def test_ids_that_went_through_a_spreadsheet_are_refused(tmp_path, shared):
     members = {"m": saved(tmp_path, "1\n")}
     with pytest.raises(MvpipeError, match="rounded"):
         run(tmp_path, shared / "catalogs/gaia_praesepe.xlsx", id="source_id", members=members)
+
+
+@pytest.mark.parametrize("header", ["", "id\n"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["NGC 2682 12", "NGC 2682 7", "NGC 2682 140"],
+        ["TOI 100.01", "TOI 103.02", "TOI 7.01"],
+        ["eta Tau", "61 Cyg A", "HD 28305", "2MASS J04283657+1910502", "Alcyone"],
+    ],
+)
+def test_names_may_hold_spaces(tmp_path, names, header):
+    result = matched(tmp_path, [*names, "Vega"], m=header + "\n".join(names))
+    assert result.classes == ["m"] * len(names) + ["field"]
+
+
+def test_a_vector_as_r_writes_it(tmp_path):
+    result = matched(tmp_path, [1, 2, 30, 40], m='"","x"\n"1",30\n"2",40\n')
+    assert result.classes == ["field", "field", "m", "m"]
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_placeholder_of_the_features_is_still_an_id(tmp_path, form):
+    table = pl.DataFrame({"id": [98, 99, 100, -9], "x": [1.5, 2.5, 99, 3.5]})
+    table = table.write_csv() if form == "csv" else table
+    members, read = {"m": saved(tmp_path, "98\n99\n")}, {"missing": [99, -9]}
+    result = run(tmp_path, table, id="id", members=members, read=read, features="x")
+    assert (result.ids.to_list(), result.classes[1]) == ([98, 99, 100, None], "m")
+    assert result.manifest.rows.incomplete == 1

@@ -188,3 +188,23 @@ def test_the_new_star_of_the_hyades(fit, saved, shared):
     functions = run(script["functions"], star).row(0)[1:]
     assert functions == pytest.approx((-795.16636, -18.55803), abs=5e-6)
     assert len(run(script["class"], read_catalog(catalog))) == 108 + 2
+
+
+def test_a_placeholder_of_the_features_is_still_an_id(fit, stars, scored, tmp_path):
+    stars = stars.with_columns(star=np.arange(360))
+    fit(stars, id="star", read={"missing": 99})
+    assert scored(written(tmp_path / "t.csv", stars))["star"].equals(stars["star"])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_an_empty_row_cannot_shift_the_numbers_of_the_others(fit, stars, scored, tmp_path, suffix):
+    fit(stars, features=["x", "y"])
+    frame, path = stars.select("x", "y")[:9].to_pandas(), tmp_path / f"t.{suffix}"
+    write = getattr(frame, "to_csv" if suffix == "csv" else "to_excel")
+    frame.iloc[8] = np.nan
+    write(path, index=False)
+    assert len(scored(path)) == 8
+    frame.iloc[2] = np.nan
+    write(path, index=False)
+    with pytest.raises(MvpipeError, match="4 has only empty cells"):
+        scored(path)

@@ -2,17 +2,24 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import polars as pl
 
 from mvpipe.catalog.names import find
 from mvpipe.catalog.source import Column, Source
+from mvpipe.catalog.units import same_unit
 from mvpipe.errors import MvpipeError, listing
+
+# pandas stores its row numbers under this name, but only once a filter has left holes in them.
+PANDAS_INDEX = "__index_level_0__"
 
 
 def common_columns(sources: Sequence[Source], keys: Collection[str]) -> tuple[Column, ...]:
     """The first file's columns, in types that hold every file's values; `keys` may become text."""
     tables = [{column.name: column for column in source.columns} for source in sources]
+    if not all(PANDAS_INDEX in table for table in tables):
+        tables = [{n: c for n, c in table.items() if n != PANDAS_INDEX} for table in tables]
     first = tables[0]
     for source, table in zip(sources, tables, strict=True):
         if odd := first.keys() ^ table.keys():
@@ -28,9 +35,9 @@ def common_columns(sources: Sequence[Source], keys: Collection[str]) -> tuple[Co
 
 def _unit(versions: Sequence[tuple[Source, Column]]) -> str:
     units = {column.unit: source for source, column in versions if column.unit}
-    if len(units) > 1:
-        (a, one), (b, other), *_ = units.items()
-        raise _disagree(one, other, f"{versions[0][1].name} is in {a} and in {b}. Convert one.")
+    for (a, one), (b, other) in pairwise(units.items()):
+        if not same_unit(a, b):
+            raise _disagree(one, other, f"{versions[0][1].name} is in {a} and in {b}. Convert one.")
     return next(iter(units), "")
 
 

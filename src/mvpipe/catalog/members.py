@@ -14,6 +14,7 @@ from mvpipe.catalog.ids import as_integers, exact, fingerprints
 from mvpipe.catalog.names import find
 from mvpipe.catalog.reading import first_fault, placed_chunks
 from mvpipe.catalog.source import Source
+from mvpipe.catalog.text.dialect import UNDIVIDED
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
 from mvpipe.stats.rows import Flags
@@ -101,15 +102,23 @@ def _repeated(ids: pl.Series) -> pl.Series:
 
 
 def _open(path: Path, read: Read, id: str) -> tuple[Source, str]:
-    """The list and its column of ids: the one named like the catalog's, or the only one."""
-    names = [column.name for column in open_source(path, read).columns]
-    column = find(id, names, str(path)) or names[0]
-    if len(names) > 1 and column.casefold() != id.casefold():
+    """The list and its column of ids: the one named like the catalog's, or the only one that
+    is not the row numbers of R or pandas."""
+    source = open_source(path, read)
+    names = [column.name for column in source.columns]
+    if column := find(id, names, str(path)):
+        return open_source(path, read, [column]), column
+    names = [column.name for column in source.columns if column.ucd != "meta.record"] or names
+    measured = names[0] != "col1" and all(column.dtype.is_numeric() for column in source.columns)
+    if len(names) > 1 and source.format == "whitespace" and not measured:
+        # The spaces are those within names, such as "NGC 2682 12".
+        return _open(path, read.model_copy(update={"separator": UNDIVIDED}), id)
+    if len(names) > 1:
         raise MvpipeError(
             f'{path} has no column "{id}", only {listing(names)}. '
             "Name its column of ids like the catalog's, or keep that column alone."
         )
-    return open_source(path, read, [column]), column
+    return open_source(path, read, names), names[0]
 
 
 def _read_ids(files: Sequence[tuple[Source, str]], most: int) -> pl.Series:

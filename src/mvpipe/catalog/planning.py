@@ -195,7 +195,10 @@ def _open(analysis: Analysis) -> Iterator[tuple[Source, str | None]]:
     expand([pattern for _, patterns in groups for pattern in patterns], analysis.read)  # no repeats
     for label, patterns in groups:
         for path, read in expand(patterns, analysis.read):
-            yield open_source(path, read, _keys(analysis)), label
+            source = open_source(path, read, _keys(analysis))
+            names = [column.name for column in source.columns]
+            id = analysis.id and find(analysis.id, names, "id")
+            yield source.with_id(id) if id else source, label
 
 
 def _inputs(sources: Sequence[Source], read: Read) -> dict[Path, str]:

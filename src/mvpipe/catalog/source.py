@@ -1,5 +1,6 @@
 """What every file format provides: a table that can be split into spans and read in chunks."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +12,21 @@ FAULTS = pl.Schema({"row": pl.Int64, "column": pl.String, "value": pl.String, "r
 COMMENT_OR_ROW = 'could be a comment or a row; start a comment with "# ", or quote the cell'
 
 
+def id_gaps(missing: Sequence[str]) -> tuple[str, ...]:
+    """Those that hold for ids too. 99 may mark a gap in a magnitude, and still name a star."""
+    return tuple(gap for gap in missing if not re.fullmatch(r"[0-9]+(\.0*)?", gap.strip()))
+
+
+def in_either_precision(gaps: pl.Series) -> pl.Series:
+    """With 99.999 goes 99.9990005493164, which is what single precision made of it."""
+    if gaps.dtype != pl.Float64:
+        return gaps
+    widened = gaps.cast(pl.Float32).cast(pl.Float64)
+    return pl.concat([gaps, widened.filter(widened.is_finite() & (widened != gaps))])
+
+
 class Caution(str):
-    """A note that rows or columns may be absent, which even a caller who sees no notes is told."""
+    """A note that puts the results in doubt, which even a caller who sees no notes is told."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,14 @@ class Source(ABC):
     format: str
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def with_id(self, name: str) -> "Source":
+        """The same table, where `read.missing` spares the numbers in the column of this name."""
+
+    def empty_row(self) -> str | None:
+        """Where a row with only empty cells was skipped as a blank line, if one precedes data."""
+        return None
 
     def narrowed(self, names: Collection[str]) -> "Source":
         """The same table with at least these columns, and no others if that saves work."""

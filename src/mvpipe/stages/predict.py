@@ -70,6 +70,14 @@ def _open(model: Model, path: Path, read: Read) -> Table:
     source = open_source(path, read, list(filter(None, [model.document.id])))
     intake = model.intake([column.name for column in source.columns], str(path))
     intake.check_units(source.columns)
+    if id := intake.id_inputs.get(intake.id):
+        source = source.with_id(id)
+    elif len(intake.columns) == len(source.columns) and (place := source.empty_row()):
+        # With no other column to go by, scores are joined to these rows by their place.
+        raise MvpipeError(
+            f"{path}, {place} has only empty cells, so it could be a blank line or a row with no "
+            "features. Delete it, or write NA in its cells so that it keeps its number."
+        )
     return source.narrowed(intake.columns), intake
 
 

@@ -305,3 +305,12 @@ def test_real_irregular_rows(load, shared):
     _, frame, faults = load(shared / "catalogs/nbi_atlas_testbeam_2GeV_head.txt")
     places = {fault[0] for fault in faults}
     assert (len(places), len(frame) - len(places), frame.width) == (66, 24934, 11)
+
+
+def test_a_first_row_of_limits_is_not_a_header(load):
+    assert load("A,<1.5,<0.1\n" + "B,1.5,0.1\n" * 10).faults[0][0] == "line 1"
+
+
+def test_a_column_of_names_under_its_name(load):
+    names = [f"TYC 12{i}-{7 * i}-1" for i in range(9)]
+    assert load("\n".join(["name", *names])).frame["name"].to_list() == names

@@ -27,7 +27,8 @@ def describe(path: Path, read: Read) -> Stored:
         release()
     schema = reader.schema
     fields = arrow_fields(schema, schema.metadata)
-    return Stored(fields, partial(_frames, path, (0, *accumulate(sizes))), sum(sizes))
+    stored = Stored(fields, partial(_frames, path, (0, *accumulate(sizes))), sum(sizes))
+    return stored.with_implied(range_index(schema, sum(sizes)))
 
 
 def arrow_fields(schema: pa.Schema, metadata: Mapping[bytes, bytes] | None) -> list[Field]:
@@ -37,10 +38,24 @@ def arrow_fields(schema: pa.Schema, metadata: Mapping[bytes, bytes] | None) -> l
         unit, description, ucd = (
             labels.get(key, b"").decode() for key in (b"unit", b"description", b"ucd")
         )
-        opaque = pa.types.is_nested(field.type) or isinstance(field.type, pa.BaseExtensionType)
+        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        # An extension type that no imported library has registered shows only in the labels.
+        extended = isinstance(kind, pa.BaseExtensionType) or b"ARROW:extension:name" in labels
+        opaque = extended or pa.types.is_nested(kind)
         dtype = ARRAY if opaque else pl.Series(pa.nulls(0, field.type)).dtype
         fields.append(Field(field.name, dtype, unit, description, ucd))
     return annotate(fields, (metadata or {}).get(b"table_meta_yaml", b"").decode().splitlines())
+
+
+def range_index(schema: pa.Schema, rows: int) -> dict[str, range]:
+    """pandas stores a named index of evenly spaced ids as a note, not as a column."""
+    indices = (schema.pandas_metadata or {}).get("index_columns", ())
+    ranges = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in indices
+        if isinstance(index, dict) and index["name"] is not None
+    }
+    return {name: ids for name, ids in ranges.items() if len(ids) == rows}  # else it is stale
 
 
 def to_frame(batch: pa.RecordBatch, numbers: Sequence[int]) -> pl.DataFrame:

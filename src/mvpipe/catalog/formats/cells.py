@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from mvpipe.catalog.source import FAULTS, Column
+from mvpipe.catalog.source import FAULTS, Column, in_either_precision
 
 NOT_A_VALUE = r"(?i)^(-+|\?|nan|na|n/a|null|none)$"
 FLAGS = {"t": True, "true": True, "1": True, "f": False, "false": False, "0": False}
@@ -79,7 +79,7 @@ def tidy(
     else:
         values = cells.cast(dtype)
     if gaps and dtype.is_numeric():
-        values = _without(values, _numbers(gaps, dtype))
+        values = _without(values, in_either_precision(_numbers(gaps, dtype)))
     if dtype.is_float() and values.is_nan().any():
         values = values.fill_nan(None)
     return values.alias(name), faults

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -27,11 +27,22 @@ def describe(path: Path, read: Read) -> Stored:
     comments = [line.strip()[1:] for line in head if line.strip() and not line.startswith("##")]
     header = load([line for line in comments if not line.startswith(" %ECSV")])
     separator = header.get("delimiter", " ")
-    fields = [labelled(_field(entry), entry) for entry in header["datatype"]]
-    written = next(csv.reader(lines[len(head) :], delimiter=separator, skipinitialspace=True), [])
+    rows = csv.reader(lines[len(head) :], delimiter=separator, skipinitialspace=True)
+    written, sample = next(rows, []), list(islice(rows, 20))
+    # astropy writes text of no fixed length, such as a VOTable's, as JSON.
+    encoded = [
+        number
+        for number, entry in enumerate(header["datatype"])
+        if entry.get("subtype") == "json"
+        and not any(cell.startswith(("[", "{")) for row in sample for cell in row[number:][:1])
+    ]
+    fields = [
+        labelled(_field(entry | {"subtype": ""} if number in encoded else entry), entry)
+        for number, entry in enumerate(header["datatype"])
+    ]
     if " ".join(written).split() != " ".join(field.name for field in fields).split():
         raise ValueError("the names above its rows are not those that its header declares")
-    return Stored(fields, partial(_frames, file, len(head) + 1, separator, len(fields)))
+    return Stored(fields, partial(_frames, file, len(head) + 1, separator, len(fields), encoded))
 
 
 def _field(entry: dict[str, str]) -> Field:
@@ -45,7 +56,13 @@ def _field(entry: dict[str, str]) -> Field:
 
 
 def _frames(
-    file: TextFile, skip: int, separator: str, count: int, wanted: Sequence[int], span: Span
+    file: TextFile,
+    skip: int,
+    separator: str,
+    count: int,
+    encoded: Sequence[int],
+    wanted: Sequence[int],
+    span: Span,
 ) -> Iterator[pl.DataFrame]:
     record = pl.col("record")
     for records in _records(file, skip):
@@ -72,7 +89,8 @@ def _frames(
                 separator=separator,
                 schema={str(number): pl.String for number in range(count)},
             )
-            records = records.hstack(frame)
+            decoded = pl.col(list(map(str, encoded))).str.json_path_match("$")
+            records = records.hstack(frame.with_columns(decoded))
         yield records
 
 

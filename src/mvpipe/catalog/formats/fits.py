@@ -47,7 +47,14 @@ class Slot:
         if (self.scale, self.zero) == (1, 0):
             return from_numpy(raw, gaps, encoding)
         if self.scale == 1 and (shifted := SHIFTED.get((raw.dtype.str[1:], int(self.zero)))):
-            return from_numpy(raw.view(shifted) + np.array(int(self.zero), shifted), gaps)
+            whole = raw.view(shifted) + np.array(int(self.zero), shifted)
+            # The standard's null is a stored value, in practice the least or the greatest.
+            # astropy gives the shifted one.
+            stored, given = np.iinfo(raw.dtype), np.iinfo(shifted)
+            null = stored.min if self.null is None else int(self.null)
+            if given.min <= null <= given.max and null not in (stored.min, stored.max):
+                gaps = whole == null
+            return from_numpy(whole, gaps)
         values = from_numpy(raw, gaps)
         if values.dtype == pl.String:
             values = values.str.strip_chars().replace(["", str(self.null).strip()], None)

@@ -1,6 +1,6 @@
 """Parquet files, read page by page, so that a huge row group is never held whole."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -8,8 +8,7 @@ from typing import BinaryIO
 import polars as pl
 import pyarrow.parquet as pq
 
-from mvpipe.catalog.formats.arrow import arrow_fields, to_frame
-from mvpipe.catalog.formats.cells import Field
+from mvpipe.catalog.formats.arrow import arrow_fields, range_index, to_frame
 from mvpipe.catalog.formats.dataset import Partition
 from mvpipe.catalog.formats.files import open_seekable
 from mvpipe.catalog.formats.typed import Stored, chunk_rows
@@ -20,32 +19,17 @@ from mvpipe.config import Read
 def describe(path: Path, read: Read) -> Stored:
     with open_seekable(path) as file:
         parquet = _open(file)
-        fields = arrow_fields(parquet.schema_arrow, parquet.metadata.metadata)
-        rows = parquet.metadata.num_rows
-    cells = read.cells if isinstance(read, Partition) else {}
-    constants = {}
-    for name, cell in cells.items():
-        if all(name != field.name for field in fields):  # polars writes them in the files too
-            dtype = pl.Int64() if isinstance(cell, int) else pl.String()
-            constants[len(fields)] = pl.Series([cell], dtype=dtype)
-            fields.append(Field(name, dtype))
-    return Stored(fields, partial(_with_constants, path, constants), rows)
+        schema, rows = parquet.schema_arrow, parquet.metadata.num_rows
+        fields = arrow_fields(schema, parquet.metadata.metadata)
+    folders = read.cells if isinstance(read, Partition) else {}
+    stored = Stored(fields, partial(_frames, path), rows)
+    return stored.with_implied({**range_index(schema, rows), **folders})
 
 
 def _open(file: BinaryIO) -> pq.ParquetFile:
     return pq.ParquetFile(
         file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
     )
-
-
-def _with_constants(
-    path: Path, constants: Mapping[int, pl.Series], wanted: Sequence[int], span: Span
-) -> Iterator[pl.DataFrame]:
-    stored = [number for number in wanted if number not in constants]
-    for frame in _frames(path, stored or [0], span):
-        yield frame.hstack(
-            [cell.new_from_index(0, len(frame)).alias(str(n)) for n, cell in constants.items()]
-        )
 
 
 def _frames(path: Path, wanted: Sequence[int], span: Span) -> Iterator[pl.DataFrame]:

@@ -48,11 +48,11 @@ def _open(path: Path) -> Iterator[Any]:
 
 def _leaves(tree: Any) -> Iterator[Leaf]:
     if not isinstance(tree, uproot.TTree):
-        for name in tree.keys(recursive=False):
-            kind = tree[name].array(entry_stop=0).type.content
+        for stored in tree.fields:
+            kind = _only(tree, stored, entry_stop=0).type.content
             dtype = numpy_dtype(np.dtype(getattr(kind, "primitive", object)))
-            field = Field(name, pl.String() if str(kind) == "string" else dtype)
-            yield Leaf(field, tree[name])
+            field = Field(stored.name, pl.String() if str(kind) == "string" else dtype)
+            yield Leaf(field, stored)
         return
     for branch in tree.itervalues(recursive=True):
         coding = branch.interpretation
@@ -70,6 +70,14 @@ def _leaves(tree: Any) -> Iterator[Leaf]:
                 yield Leaf(Field(branch.name, numpy_dtype(dtype), description=title), branch)
         elif not branch.branches:
             yield Leaf(Field(branch.name, ARRAY), branch)
+
+
+def _only(tree: Any, branch: Any, **options: Any) -> Any:
+    """`branch.array`, which in an RNTuple would take a name such as Sepal.Length for a path."""
+    if isinstance(tree, uproot.TTree) or "." not in branch.name:
+        return branch.array(**options)
+    found = tree.arrays(filter_field=lambda field: field.field_id == branch.field_id, **options)
+    return found[branch.name]
 
 
 def _frames(path: Path, name: str, wanted: Sequence[int], span: Span) -> Iterator[pl.DataFrame]:
@@ -91,7 +99,7 @@ def _values(tree: Any, leaf: Leaf, span: Span, rows: int) -> Iterator[pl.Series]
     for piece in pieces(span, rows):
         if stop < piece.stop:
             start, stop = stop, min(edges[bisect_left(edges, piece.stop)], span.stop)
-            values = leaf.branch.array(entry_start=start, entry_stop=stop, library="np")
+            values = _only(tree, leaf.branch, entry_start=start, entry_stop=stop, library="np")
             values = values[leaf.member] if leaf.member else values
             is_text = leaf.field.dtype == pl.String
             held = held.append(pl.Series(values.tolist()) if is_text else from_numpy(values))

@@ -1,7 +1,8 @@
 """The Source of every format that declares its columns: a reader finds cells, this tidies them."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from mvpipe.catalog.formats.cells import Field, tidy, tidy_dtype, unreadable
 from mvpipe.catalog.formats.files import blame
 from mvpipe.catalog.names import distinct_names
 from mvpipe.catalog.sexagesimal import degrees
-from mvpipe.catalog.source import FAULTS, Caution, Chunk, Column, Source, Span
+from mvpipe.catalog.source import FAULTS, Caution, Chunk, Column, Source, Span, id_gaps
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
 
@@ -21,6 +22,8 @@ SAMPLE_ROWS = 1000
 # Given the numbers of the fields to read, frames whose columns are named by those numbers. Readers
 # of text add "line"; and, for a record that cannot be split into cells, "record" and "reason".
 Frames = Callable[[Sequence[int], Span], Iterator[pl.DataFrame]]
+# The values of a column, as one for all rows or as a range with a value for each.
+Implied = int | str | range | None
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,15 @@ class Stored:
     rows: int | None = None
     notes: tuple[str, ...] = ()
 
+    def with_implied(self, columns: Mapping[str, Implied]) -> "Stored":
+        """With further columns, which have no cells in the file."""
+        named = {field.name for field in self.fields}
+        columns = {name: implied for name, implied in columns.items() if name not in named}
+        fields = [Field(name, _spell(own, 0, 1).dtype) for name, own in columns.items()]
+        numbered = dict(enumerate(columns.values(), len(self.fields)))
+        frames = partial(_with_implied, self.frames, numbered)
+        return replace(self, fields=[*self.fields, *fields], frames=frames) if columns else self
+
 
 @dataclass(frozen=True, kw_only=True)
 class TypedSource(Source):
@@ -42,6 +54,10 @@ class TypedSource(Source):
     masks: dict[int, int]
     missing: tuple[str, ...]
     angles: dict[int, pl.Expr]
+    id: str | None = None
+
+    def with_id(self, name: str) -> Source:
+        return replace(self, id=name)
 
     def narrowed(self, names: Collection[str]) -> Source:
         kept = {n: c for n, c in zip(self.kept, self.columns, strict=True) if c.name in names}
@@ -83,7 +99,8 @@ class TypedSource(Source):
             if number in self.masks:
                 hidden = tidy(frame[str(self.masks[number])], pl.Boolean(), ())[0]
                 cells = pl.select(pl.when(~hidden).then(cells)).to_series()
-            gaps = self.stored.fields[number].nulls + self.missing
+            missing = id_gaps(self.missing) if column.name == self.id else self.missing
+            gaps = self.stored.fields[number].nulls + missing
             dtype = pl.String() if number in self.angles else column.dtype
             typed, bad = tidy(cells.alias(column.name), dtype, gaps)
             if number in self.angles:
@@ -154,6 +171,24 @@ def chunk_rows(columns: int) -> int:
 
 def pieces(span: Span, rows: int) -> Iterator[Span]:
     return (Span(at, min(at + rows, span.stop)) for at in range(span.start, span.stop, rows))
+
+
+def _with_implied(
+    frames: Frames, implied: Mapping[int, Implied], wanted: Sequence[int], span: Span
+) -> Iterator[pl.DataFrame]:
+    start = span.start
+    for frame in frames([number for number in wanted if number not in implied] or [0], span):
+        more = (_spell(own, start, len(frame)).alias(str(n)) for n, own in implied.items())
+        yield frame.hstack(list(more))
+        start += len(frame)
+
+
+def _spell(implied: Implied, start: int, rows: int) -> pl.Series:
+    if isinstance(implied, range):
+        return pl.int_range(start, start + rows, eager=True) * implied.step + implied.start
+    return pl.repeat(
+        implied, rows, dtype=pl.Int64 if isinstance(implied, int) else pl.String, eager=True
+    )
 
 
 def _text_samples(stored: Stored, fields: dict[int, Field]) -> dict[int, pl.Series]:

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 import polars as pl
 
 from mvpipe.catalog import sexagesimal
-from mvpipe.catalog.source import FAULTS, Column
+from mvpipe.catalog.source import FAULTS, Column, id_gaps, in_either_precision
 
 GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "nan", "NaN"]
 GAPS += ["--", "---", "~", "\\N"]
@@ -38,6 +38,7 @@ class Field:
     kind: Kind
     usual_gap: str = ""
     degrees: pl.Expr | None = field(default=None, compare=False)
+    is_id: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Notation:
             numbers = numbers.fill_nan(None)
         if self.missing:
             listed = self.plain(trim(pl.Series(self.missing)), lenient=True)
-            listed = listed.cast(numbers.dtype, strict=False).drop_nulls()
+            listed = in_either_precision(listed.cast(numbers.dtype, strict=False).drop_nulls())
             numbers = numbers.set(numbers.is_in(listed.implode()), None)
         return numbers
 
@@ -99,6 +100,9 @@ class Notation:
 
     def read(self, field: Field, cells: pl.Series) -> tuple[pl.Series, pl.DataFrame]:
         """The values of a column, and its faults."""
+        if field.is_id:
+            notation = replace(self, missing=id_gaps(self.missing))
+            return notation.read(replace(field, is_id=False), cells)
         texts = self.texts(cells)
         if field.kind == "text":
             return texts, FAULTS.to_frame()

@@ -1,5 +1,6 @@
 """From a header and a sample of cells to the typed columns of a table."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ import polars as pl
 
 from mvpipe.catalog.names import distinct_names
 from mvpipe.catalog.source import Caution, Chunk, Column
-from mvpipe.catalog.text.cells import LONG_DIGITS, Field, Notation, faults_of
+from mvpipe.catalog.text.cells import LONG_DIGITS, NUMBER, Field, Notation, faults_of
 from mvpipe.catalog.text.header import Header
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError, listing
@@ -33,6 +34,10 @@ class Layout:
     @property
     def unused(self) -> list[int]:
         return sorted(set(range(self.width)) - {field.position for field in self.fields})
+
+    def with_id(self, name: str) -> "Layout":
+        fields = (replace(field, is_id=field.column.name == name) for field in self.fields)
+        return replace(self, fields=tuple(fields))
 
     def convert(self, cells: pl.DataFrame, *faults: pl.DataFrame) -> Chunk:
         """Type a frame that has a column of text for each position."""
@@ -94,7 +99,9 @@ def infer_layout(
         notes.append(
             "No header was found, so columns are col1, col2, ...; read.columns names them."
         )
-    if sum(name.isdecimal() for name in given) > 1:
+    if header.names and read.columns:
+        notes.append(f"read.columns replaces the names {listing(filter(None, given), 4)}.")
+    if sum(bool(re.match(NUMBER, name)) for name in given) > 1:
         notes.append(
             Caution(
                 f"The first row ({listing(filter(None, given), 4)}) was taken for names. If it is "

@@ -54,6 +54,12 @@ class Dialect:
         opening = rb'"(?<![^%s]")(?:[^"\r\n]++|""|(?<=\\)")*+[\r\n]' % self._before_cell
         return b'"' in data and re.search(opening, data) is not None
 
+    def may_have_empty_row(self, data: bytes) -> bool:
+        """False only if no line starts with an empty cell."""
+        starts = () if self.spaced else (self.separator.encode(),)
+        lines = b"\n" + unix_lines(data)
+        return any(b"\n" + start in lines for start in (*starts, b'""'))
+
     def record_end(self, data: bytes, near: int) -> int:
         """The first end of a record past `near`, in data that start with a record."""
         line_end = next(_LINE_END.finditer(data, near)).end()

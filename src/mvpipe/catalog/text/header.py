@@ -1,5 +1,6 @@
 """Telling titles, names and units from data, in the first rows of a table."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -7,12 +8,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from mvpipe.catalog import sexagesimal
 from mvpipe.catalog.text.cells import NUMBER, NUMBER_GAPS
 
 HEAD_ROWS = 300
 _NUMERIC = re.compile(f"{NUMBER}|{sexagesimal.PATTERN}|^[-+]?[iI]nf(inity)?$")
 _GAP = re.compile(NUMBER_GAPS)
+_LIMIT = re.compile(r"[<>]=? ?[-+]?[0-9.,]+$")
+_PLAIN = re.compile(r"-?[0-9]{1,9}(\.[0-9]*)?")
 _RULE = re.compile(r"[-=+:_]*")
 _PROSE = {"the", "of", "from", "for", "by", "and", "with", "is", "are", "this"}
 _TITLE = {"data", "table", "catalog", "catalogue", "results", "report", "list"}
@@ -22,7 +27,7 @@ _UNIT = re.compile(
 )
 # astropy takes 2.5m for a unit too, but only 1/s, 10-3W, 1e3K and 0.1nm are written as such.
 _QUANTITY = re.compile(r"(?!1/|10[-+^*]|1e|0\.0*1\D)[-+.]?\d")
-_NAME = re.compile(r"(?i).*(?:(?<![a-z])id|_id|name|star|source|object|designation|member|label)s?")
+NAME = re.compile(r"(?i).*(?:(?<![a-z])id|_id|name|star|source|object|designation|member|label)s?")
 
 
 class Row(NamedTuple):
@@ -59,9 +64,17 @@ class Header:
         return sum(len(row.cells) == self.width for row in self.data) / max(1, len(self.data))
 
 
-def find_header(rows: Sequence[Row], known: Collection[str]) -> Header:
-    """`known` are names, in lower case, that the header is expected to hold."""
-    lines = [row for row in rows if not row.comment]
+def find_header(rows: Sequence[Row], known: Collection[str], missing: Collection[str]) -> Header:
+    """`known` are names, in lower case, that the header is expected to hold.
+
+    A row whose measurements are all `missing` is data, whatever its words for that may spell.
+    """
+    gaps = {word: "NA" for word in map(str.strip, missing) if word and not _NUMERIC.match(word)}
+    lines = [
+        row._replace(cells=[gaps.get(cell, cell) for cell in row.cells])
+        for row in rows
+        if not row.comment
+    ]
     width = _width(lines)
     full = [row for row in lines if len(row.cells) == width and not _is_rule(row)]
     numeric = {j for j in range(width) if _is_numeric([r.cells[j] for r in full[len(full) // 2 :]])}
@@ -148,26 +161,39 @@ def _holds(row: Row, known: Collection[str]) -> bool:
 def _balance(row: Row, numeric: Collection[int]) -> float:
     """Positive if a row has numbers where the table has them, negative if words, else zero."""
     cells = [row.cells[j] for j in numeric if j < len(row.cells)] or row.cells
-    values = [cell for cell in cells if not _GAP.match(cell) or cell == "Na"]
+    values = [
+        cell for cell in cells if not (_GAP.match(cell) or _LIMIT.match(cell)) or cell == "Na"
+    ]
     return sum(1 if _NUMERIC.match(cell) or cell.startswith("***") else -0.99 for cell in values)
 
 
 def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> bool:
-    """Whether a row of numbers names the columns, as 0, 1, 2 or years or wavelengths do."""
+    """Whether a row of numbers names the columns, as 0, 1, 2 or years or wavelengths do.
 
-    def steps(row: Row) -> set[int]:
-        cells = [cell for j in sorted(numeric) if (cell := row.cells[j])]
-        if not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells if _NUMERIC.match(cell)):
-            return {0}
-        numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,9}", cell)]
-        counted = len(numbers) > 2 or numbers == [0, 1]
-        return {b - a for a, b in pairwise(numbers)} if counted else {0}
+    It must rise or fall, and stand out by being even, long, or whole above decimals.
+    """
+
+    def values(row: Row) -> list[float]:
+        cells = (row.cells[j].replace(",", ".") for j in sorted(numeric) if first.cells[j])
+        return [float(cell) if _PLAIN.fullmatch(cell) else math.nan for cell in cells]
 
     rest = [row for row in full if row.line > first.line]
-    if len(rest) < 5 or min(steps(first)) <= 0 or any(min(steps(row)) > 0 for row in rest):
+    table = np.array([values(row) for row in [first, *rest]])
+    table = table[:, ~np.isnan(table[0])]
+    own, steps = table[0], np.diff(table)
+    if len(rest) < 5 or not (len(own) > 2 or own.tolist() == [0, 1]) or own.min() < 0:
         return False
-    cells = [row.cells[j] for row in rest for j in numeric]
-    return len(steps(first)) == 1 or sum("." in cell for cell in cells) > 0.7 * len(cells)
+    runs = (steps * steps[0, 0] > 0).all(axis=1)
+    if not runs[0]:
+        return False
+    whole = not any(re.search("[.,]", first.cells[j]) for j in numeric)
+    even = np.allclose(steps[0], steps[0, 0], rtol=1e-6, atol=0)
+    apart = not (own <= table[1:]).any() or not (own >= table[1:]).any()
+    unlike = not runs[1:].any() or (apart and runs.mean() < 0.5)
+    pointed = [bool(re.search("[.,]", row.cells[j])) for row in rest for j in numeric]
+    if whole and np.mean(pointed) > 0.7:
+        return bool(unlike or steps[0, 0] > 0)
+    return bool(unlike and (len(own) > 7 or (even and (whole or len(own) > 3))))
 
 
 def _heads_index(full: Sequence[Row]) -> bool:
@@ -196,7 +222,7 @@ def _heads_text(first: Row, full: Sequence[Row]) -> bool:
             return False
         if re.search(r"\d\d", cell.replace("2000", "")):
             return False
-    if len(first.cells) > 1 or _NAME.fullmatch(first.cells[0]):
+    if len(first.cells) > 1 or NAME.fullmatch(first.cells[0]):
         return True
     return all(re.search(r"\d", row.cells[0]) for row in rest) if rest else " " in first.cells[0]
 
@@ -215,7 +241,7 @@ def _fit(row: Row, body: Sequence[Row], width: int) -> list[str] | None:
     # A first name like "id" may as well head them, unless they are R's own: "1", "2", ...
     numbered = all(name.isdigit() for name in row_names)
     by_r = all(other.quoted for other in body) or not _is_numeric([r.cells[1] for r in body])
-    return ["", *cells] if not _NAME.fullmatch(cells[0]) or (numbered and by_r) else None
+    return ["", *cells] if not NAME.fullmatch(cells[0]) or (numbered and by_r) else None
 
 
 def _best(

@@ -38,6 +38,25 @@ class TextSource(Source):
     layout: Layout
     row_bytes: float
 
+    def with_id(self, name: str) -> Source:
+        return replace(self, layout=self.layout.with_id(name))
+
+    def empty_row(self) -> str | None:
+        dialect, line, found = self.grid.dialect, 1, None
+        text = pl.col("text")
+        with self.content.reading():
+            for block in self.content.blocks(Span(0, self.body.stop), dialect):
+                if found or dialect.may_have_empty_row(block):
+                    records = dialect.records(block).filter(text.str.strip_chars() != "")
+                    empty = records.select(dialect.is_blank(text)).to_series()
+                    if not found and empty.any():
+                        first = empty.arg_true()[0]
+                        found, empty = f"line {line + records['line'][first]}", empty[first:]
+                    if found and not empty.all():
+                        return found
+                line += _count_lines(block)
+        return None
+
     def split(self, rows: int) -> list[Span]:
         with self.content.reading():
             return self.content.split(

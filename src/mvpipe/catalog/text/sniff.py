@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +12,8 @@ from mvpipe.catalog.text.alignment import printed_edges
 from mvpipe.catalog.text.cells import NUMBER, trim
 from mvpipe.catalog.text.columns import check_width
 from mvpipe.catalog.text.dialect import SPACES, UNDIVIDED, WIDE_SPACES, Dialect, is_comment
-from mvpipe.catalog.text.header import HEAD_ROWS, Header, Row, find_header
+from mvpipe.catalog.text.grid import Grid
+from mvpipe.catalog.text.header import HEAD_ROWS, NAME, Header, Row, find_header
 from mvpipe.config import Read
 from mvpipe.errors import MvpipeError
 
@@ -32,7 +34,7 @@ Attempt = Callable[[Dialect, bytes], Table]
 
 def sniff(path: Path, head: bytes, read: Read, known: Collection[str]) -> Table:
     def attempt(dialect: Dialect, head: bytes) -> Table:
-        return dialect, find_header(_rows(path, head, dialect), known)
+        return dialect, find_header(_rows(path, head, dialect), known, read.missing)
 
     given = read.separator and ALIASES.get(read.separator.lower(), read.separator)
     if hint := _EXCEL_HINT.match(head):
@@ -72,8 +74,7 @@ def _printed(head: bytes, attempt: Attempt, divided: Table) -> Table | None:
     """The table cut at fixed places, if spaces within its cells keep others from dividing it."""
     dialect, header = divided
     named = header.names and not header.short
-    fitting = all(len(row.cells) <= header.width for row in header.data)
-    if dialect.separator == SPACES and named and fitting:
+    if dialect.separator == SPACES and named and _divides_well(head, dialect, header):
         return None
     if not (dialect.spaced or dialect.separator == UNDIVIDED):
         return None
@@ -91,11 +92,24 @@ def _printed(head: bytes, attempt: Attempt, divided: Table) -> Table | None:
     found = table[1]
     if not (found.names and found.numeric and found.regularity == 1):
         return None
+    # Rows that only end early do not show that a gap is written as spaces.
+    holes = any(not a and b for row in found.data for a, b in pairwise(row.cells))
+    if named and header.names == found.names and not (holes or re.search(rb"--- +--", head)):
+        return None
     quoted = any(re.fullmatch(r"""(["']).*\1""", cell) for row in found.data for cell in row.cells)
     if quoted or _is_lumped(found, words=True):
         return None
     # Dividing at spaces asks less of the rows further down, so it is kept if it does as well.
     return None if header.regularity == 1 and header.names == found.names else table
+
+
+def _divides_well(head: bytes, dialect: Dialect, header: Header) -> bool:
+    """Whether the first rows are full, or show by themselves which cells they lack."""
+    if header.regularity == 1 or not header.data:
+        return True
+    grid = Grid(dialect, header.width)
+    rows = grid.rows(head).filter(pl.col("line") >= header.data[0].line)
+    return grid.fitted(rows).cells(rows.head(HEAD_ROWS))[1].is_empty()
 
 
 def _with_commas_in_names(head: bytes, attempt: Attempt, table: Table) -> Table | None:
@@ -182,6 +196,10 @@ def _has_decimal_commas(header: Header) -> bool:
 
 def _is_list_of_names(header: Header) -> bool:
     """Whether spaces only divide the words of one column, as in "HD 1234" or "Gaia DR3 5678"."""
+    cells = [cell for row in header.data for cell in row.cells]
+    decimals = sum(bool(re.match(NUMBER, cell)) and not cell.isdigit() for cell in cells)
+    if not (header.names or decimals) and len(header.numeric) < header.width and _is_headed(header):
+        return True
     prefixed = len(header.data) > 1 and len({row.cells[0] for row in header.data}) == 1
     if header.width == 2 and prefixed and 0 not in header.numeric:
         return all(row.cells[-1].isdigit() for row in header.data)
@@ -189,9 +207,13 @@ def _is_list_of_names(header: Header) -> bool:
         return False
     if header.names and header.regularity == 1 and all(header.names):
         return False
-    cells = [cell for row in header.data for cell in row.cells]
-    decimals = sum(bool(re.match(NUMBER, cell)) and not cell.isdigit() for cell in cells)
     return 0 not in header.numeric and len(header.numeric) < 2 and 2 * decimals <= len(header.data)
+
+
+def _is_headed(header: Header) -> bool:
+    """Whether the only line above the rows is one word such as "name"."""
+    above = [cell for row in header.titles for cell in row.cells]
+    return len(above) == 1 and bool(NAME.fullmatch(above[0]))
 
 
 def _check_names(path: Path, dialect: Dialect, header: Header) -> None:

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -44,12 +44,12 @@ class Sheet(NamedTuple):
     rounded: set[int]
     markup: Markup
 
-    def header(self, known: Collection[str]) -> Header:
+    def header(self, known: Collection[str], missing: Collection[str]) -> Header:
         cells = map(list, self.cells.head(HEAD_ROWS).fill_null("").rows())
         rows = list(map(Row, self.lines, cells, self.comments))
         for row in rows:
             row.cells[0] = row.cells[0].lstrip("# ") if row.comment else row.cells[0]
-        return find_header(rows, known)
+        return find_header(rows, known, missing)
 
     def body(self, span: Span) -> tuple[pl.DataFrame, pl.Series]:
         alone = self.cells.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
@@ -77,6 +77,15 @@ class SheetSource(Source):
     body: Span
     layout: Layout
 
+    def with_id(self, name: str) -> Source:
+        return replace(self, layout=self.layout.with_id(name))
+
+    def empty_row(self) -> str | None:
+        with blame(self.path, "xlsx"):
+            lines = _load(self.path, _workbook(self.path), self.sheet).lines
+        before = lines.filter(lines.diff().shift(-1) > 1)
+        return f"row {before[0] + 2}" if len(before) else None
+
     def split(self, rows: int) -> list[Span]:
         return [self.body]
 
@@ -99,7 +108,9 @@ def open_xlsx(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
         names = dict(enumerate(workbook.reader.sheet_names, 1))
         if read.table is None and len(names) > 1:
             # Empty sheets and sheets of notes are not tables.
-            headers = {n: _load(path, workbook, names[n]).header(as_text) for n in names}
+            headers = {
+                n: _load(path, workbook, names[n]).header(as_text, read.missing) for n in names
+            }
             filled = {n: names[n] for n in names if headers[n].data}
             names = {n: names[n] for n in filled if headers[n].numeric} or filled
         name = names[choose_table(path, names, read.table)]
@@ -109,7 +120,7 @@ def open_xlsx(path: Path, read: Read, as_text: Collection[str] = ()) -> Source:
             f"{path}, cell {cell}: the formula was saved without its value. Open the workbook in "
             "a spreadsheet program and save it again, or write values in place of formulas."
         )
-    header = sheet.header(as_text)
+    header = sheet.header(as_text, read.missing)
     body = Span(header.data[0].line, sheet.lines[-1] + 1) if header.data else Span(0, 0)
     (sample, lines), notes = sheet.body(body), []
     summaries = int(lines.is_in(sheet.markup.summaries).sum())
