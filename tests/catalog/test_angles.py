@@ -87,3 +87,9 @@ def test_a_cut_is_stored_though_a_value_was_rounded_up_to_a_full_turn(tmp_path):
     table["RA"][-1] = 360
     features = run(tmp_path, table, label="k").manifest.features
     assert features.values(pl.DataFrame({"RA": [-60]})) == 300
+
+
+def test_a_few_strays_do_not_keep_a_stream_torn(tmp_path):
+    stream = np.r_[np.linspace(-45, 120, 200), 170, 230, 280] % 360
+    result = run(tmp_path, sky(70, field=stream), label="k")
+    assert np.ptp(result.rows.x[30:230, 0]) == pytest.approx(165)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mvpipe.catalog.angles import BINS, body, choose_cut
+from mvpipe.catalog.angles import BINS, choose_cut
 from mvpipe.catalog.features import Angle, Features
 from mvpipe.errors import MvpipeError, suggest
 from mvpipe.stats.dataset import Dataset
@@ -27,10 +27,12 @@ def cut_angles(data: Dataset, periods: Mapping[Any, float], target: int) -> Call
         if not 0 < period < np.inf:
             raise MvpipeError(f"angles: the period of {name} must be a positive number.")
         bins = np.floor(data.rows.x[:, data.features.index(name)] * (BINS / period))
-        own, counts = np.unique(bins[data.rows.label == target].astype(np.intp), return_counts=True)
-        if len(own):
-            cut = choose_cut(body(own, counts), np.unique(bins[~np.isnan(bins)]).astype(np.intp))
-            angles[name] = Angle(period, cut * period / BINS)
+        own, every = (
+            np.unique(bins[rows].astype(np.intp), return_counts=True)
+            for rows in (data.rows.label == target, ~np.isnan(bins))
+        )
+        if len(own[0]):
+            angles[name] = Angle(period, choose_cut(own, every) * period / BINS)
     return partial(_unwrap, Features(data.features, angles=angles))
 
 

@@ -16,8 +16,12 @@ from mvpipe.stats.rows import Ints
 BINS = 360
 WIDE = BINS // 8  # the least empty arc that is worth moving the cut to
 COMPACT = BINS // 2  # a class is compact if it leaves this arc empty
-CLUMP, FEW = 0.75, 20  # so much of a class of so many rows, within a third of a turn, is a clump
+CLUMPS = (0.95, COMPACT), (0.75, BINS // 3)  # such a share of rows within such an arc is a clump
+FEW = 20  # fewer rows than this may clump by chance
 REACH = 2  # the histogram covers this many turns on each side of zero
+
+# The bins that hold rows, counted from zero and not wrapped, and how many rows each holds.
+Histogram = tuple[Ints, Ints]
 
 
 def cut_angles(
@@ -30,18 +34,18 @@ def cut_angles(
     """The cut of each angle, and notes on what moved and what is left split."""
     angles, notes = {}, []
     for name, period in _periods(plan, survey, features, given).items():
-        histograms = _histograms(survey, name, period)
-        every = np.concatenate([bins for bins, _ in histograms])
-        cut = choose_cut(body(*histograms[target]), every)
+        *histograms, whole = _histograms(survey, name, period)
+        cut = choose_cut(histograms[target], whole)
         angles[name] = Angle(period, cut * period / BINS)
-        if _spans(every, cut):
-            who = "The catalog" if _widest_arc(every)[0] >= COMPACT else survey.classes[target]
+        if _spans(whole[0], cut):
+            patch = _widest_arc(_body(*whole))[0] >= COMPACT
+            who = "The catalog" if patch else survey.classes[target]
             notes.append(
                 f"{who} straddles or nears the end of the range of {name}, so {name} is taken "
                 f"from {angles[name].cut:g} to {angles[name].cut + period:g}."
             )
-        for label, histogram in zip(survey.classes, histograms, strict=False):
-            bins = body(*histogram)
+        for label, histogram in zip(survey.classes, histograms, strict=True):
+            bins = _body(*histogram)
             width, own = _widest_arc(bins)
             if width >= COMPACT and _spans((bins - cut) % BINS + cut, own):
                 notes.append(
@@ -53,30 +57,17 @@ def cut_angles(
     return angles, notes
 
 
-def body(bins: Ints, counts: Ints) -> Ints:
-    """Those of a class's occupied bins that a cut must not part.
-
-    That is all of them, unless strays, such as wrong members, dot the circle around a clump.
-    """
-    if _widest_arc(bins)[0] >= COMPACT:
-        return bins
-    ring = np.bincount(bins % BINS, counts, BINS)
-    below = np.append(0, np.tile(ring, 2).cumsum())
-    widths = below.searchsorted(below[:BINS] + CLUMP * ring.sum()) - np.arange(BINS)
-    start = widths.argmin()
-    clumped = widths[start] <= BINS // 3 and ring.sum() >= FEW
-    return bins[(bins - start) % BINS < widths[start]] if clumped else bins
-
-
-def choose_cut(target: Ints, every: Ints) -> float:
-    """Where to cut, given the bins of the target's `body`, and those that hold any row.
+def choose_cut(of_target: Histogram, of_all: Histogram) -> float:
+    """Where to cut, in bins.
 
     The cut moves if the catalog's own parts a patch of sky, or parts the target from itself or
     from its surroundings, where its halo lies. Otherwise no value moves, and the cut only serves
     to bring those of other catalogs, such as −10 for 350, into the same turn.
     """
-    width, middle = _widest_arc(every)
-    if width >= COMPACT and _spans(every, middle):
+    target, patch, every = _body(*of_target), _body(*of_all), of_all[0]
+    width, middle = _widest_arc(patch)
+    clear = np.abs((target - middle + BINS // 2) % BINS - BINS // 2).min() >= WIDE
+    if width >= COMPACT and clear and _spans(patch, middle):
         return middle
     width, middle = _widest_arc(target)
     margin = min(BINS - width, width // 4)
@@ -109,15 +100,27 @@ def _periods(
     return periods
 
 
-def _histograms(survey: Survey, name: str, period: float) -> list[tuple[Ints, Ints]]:
-    """The bins that hold rows, counted from zero and not wrapped, and how many each holds: by
-    class, then for the unlabelled."""
+def _histograms(survey: Survey, name: str, period: float) -> list[Histogram]:
+    """Of each class, and last of all rows."""
     counts = np.zeros((len(survey.classes) + 1, 2 * REACH * BINS + 1), dtype=np.int64)
     for table, classes in survey.read([name]):
         bins = np.floor(Features((name,)).values(table)[:, 0] * (BINS / period))
         known = ~np.isnan(bins)
         np.add.at(counts, (classes[known], bins[known].astype(np.intp) + REACH * BINS), 1)
+    counts[-1] = counts.sum(axis=0)  # where the unlabelled were
     return [(np.flatnonzero(row) - REACH * BINS, row[row > 0]) for row in counts]
+
+
+def _body(bins: Ints, counts: Ints) -> Ints:
+    """The bins that a cut must not part: all, unless strays dot the circle around a clump."""
+    if _widest_arc(bins)[0] >= COMPACT or counts.sum() < FEW:
+        return bins
+    below = np.append(0, np.tile(np.bincount(bins % BINS, counts, BINS), 2).cumsum())
+    for share, arc in CLUMPS:
+        widths = below.searchsorted(below[:BINS] + share * counts.sum()) - np.arange(BINS)
+        if widths.min() <= arc:
+            return bins[(bins - widths.argmin()) % BINS < widths.min()]
+    return bins
 
 
 def _widest_arc(bins: Ints) -> tuple[int, float]:
