@@ -3,8 +3,11 @@ import sys
 
 import pytest
 
+from mvpipe.config import Config
 from mvpipe.errors import MvpipeError
+from mvpipe.stages import publishing
 from mvpipe.stages.folder import Folder
+from mvpipe.stages.job import Job
 
 
 def written(folder, name, rule):
@@ -52,3 +55,19 @@ def test_a_run_waits_for_a_job_that_outlived_an_earlier_one(tmp_path):
         assert b"Waiting for another run" in run.stderr.readline()
         assert drafts.exists()
     assert run.communicate() == (None, b"") and run.returncode == 0
+
+
+def test_an_edited_config_is_set_aside_and_an_untouched_one_is_replaced(tmp_path):
+    folder = Folder(tmp_path / "a")
+
+    def save(seed):
+        with folder.job("publish") as drafts:
+            config = Config.parse({"analyses": {"a": {"catalog": "t.csv", "seed": seed}}})
+            publishing._save(config, Job(folder, "publish", drafts / "log", drafts))
+        return [file.read_text() for file in folder.path.glob("config-*")]
+
+    assert save(1) == save(2) == []
+    file = folder.path / "config.yaml"
+    file.write_text(edited := file.read_text() + "# mine\n")
+    assert save(3) == [edited]
+    assert "seed: 3" in file.read_text()

@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +57,20 @@ def index(reports: list[str], spelling: str) -> None:
 
 
 def _save(config: Config, job: Job) -> None:
-    """Keep the config with its results, unless that file says the same already or is a user's."""
+    """Keep the config with its results, unless that file says the same already or is a user's.
+
+    A copy in work/ shows whether the last one was edited, in which case it is set aside.
+    """
     file = job.folder.path / "config.yaml"
     with suppress(MvpipeError):
         if Config.load(file) == config:
             return
-    if job.folder.owns(file) or not file.exists():
+    if file.exists() and not job.folder.owns(file):
+        return
+    written = job.folder.path / "work" / file.name
+    if file.exists() and not (written.exists() and written.read_bytes() == file.read_bytes()):
+        names = (file.with_name(f"config-edited-{number}.yaml") for number in count(1))
+        file.rename(next(name for name in names if not name.exists()))
+    for place in (written, file):
         (job.drafts / file.name).write_text(config.as_yaml(), encoding="utf-8")
-        job.folder.place(job.drafts / file.name, file, "config")
+        job.folder.place(job.drafts / file.name, place, "config")
