@@ -7,6 +7,7 @@ from gallery import blobs, gallery
 from matplotlib.text import Text
 
 from mvpipe import figures as f
+from mvpipe.figures.scales import bulk
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -82,3 +83,9 @@ def test_histograms_keep_negative_weights_and_allow_an_empty_class():
     plot = f.histograms(np.array([[0.0, 1, 2, 3]]), heights, ["x"], f.Palette(["a", "b"], [4, 0]))
     assert list(plot.figure.axes[0].lines[0].get_ydata()[1:-1:2]) == [0.75, -0.25, 0.5]
     assert plot.figure.axes[0].get_ylim()[0] < -0.25
+
+
+def test_an_axis_reaches_a_small_clump_but_not_a_lone_outlier():
+    values = np.random.default_rng(0).normal(size=5000)
+    assert 9 < bulk([np.r_[values, np.full(80, 9.0), 1e4]])[1] < 13
+    assert bulk([np.r_[values, 9.0]])[1] < 5

@@ -52,3 +52,29 @@ def test_stepwise_is_distrusted_where_it_drops_a_feature_in_which_the_target_is_
     summary = run(table(target, field), label="kind", stepwise=True)
     assert summary["stepwise"]["selected"] == ["x0"]
     assert said(summary, "dropped x1, in which")
+
+
+def test_a_flag_on_one_row_does_not_spoil_the_folds(run, clusters):
+    columns = clusters([300, 300], gap=4)
+    plain = run(columns, "plain", label="kind")
+    flagged = run(columns | {"flag": np.eye(600)[7]}, label="kind")
+    for method in ("tenfold", "split_half"):
+        assert abs(flagged["lda"]["errors"][method] - plain["lda"]["errors"][method]) < 0.01
+    assert flagged["selection"]["fisher"]["auc"] > 0.99
+    assert any("Some folds fit LDA without flag" in note for note in flagged["notes"])
+    assert not said(flagged, "overtrained")
+
+
+def test_plain_cuts_are_named_where_they_win(run):
+    random = np.random.default_rng(0)
+    field = random.uniform(-2, 2, (8000, 2))
+    field = field[np.abs(field).max(axis=1) > 1]
+    assert said(run(table(random.uniform(-1, 1, (2000, 2)), field), label="kind"), "Plain cuts")
+    assert not said(run(table(normal(0, 2000) + 2, normal(1, 6000)), label="kind"), "Plain cuts")
+
+
+def test_a_target_or_labels_that_were_not_given_are_mentioned(run, clusters):
+    columns = clusters([40, 30])
+    assert said(run(columns, label="kind"), "No target was given, so these findings are about “b”")
+    assert not said(run(columns, label="kind", target="b"), "No target")
+    assert said(run(columns), "No labels were given")

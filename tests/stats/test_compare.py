@@ -72,3 +72,13 @@ def test_what_cannot_be_fitted_is_noted():
     assert [note[:15] for note in comparison.notes] == ["lda is left out", "qda is left out"]
     assert not compared(x, None).results
     assert not compared(x[:2], [0, 1]).results
+
+
+def test_the_precision_of_a_rare_class_has_an_interval_that_holds_the_truth():
+    random = np.random.default_rng(1)
+    x = np.vstack([random.normal(0.5, 0.06, (100, 4)), random.normal(size=(300_000, 4))])
+    data = Dataset.of(x, np.arange(len(x)) >= 100)
+    model = Recipe.of(data.names, data.features, data.moments).fit("qda", data.moments)
+    truth = np.mean(np.flatnonzero(model.judge(data.rows).choice == 0) < 100)
+    low, high = compared(x, data.rows.label, names=()).results["qda"].precision_interval[0]
+    assert low < truth < high

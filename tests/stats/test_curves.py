@@ -102,11 +102,12 @@ def test_histograms_are_numpys():
     shares, errors = counts.histogram(edges)
     own, total = label == 0, weights[label == 0].sum()
     heights, squares = (
-        np.histogram(score[own], edges, weights=w[own])[0] for w in (weights, weights**2)
+        np.histogram(score[own].clip(*edges[[0, -1]]), edges, weights=w[own])[0]
+        for w in (weights, weights**2)
     )
     assert_allclose(shares[0], heights / total, atol=1e-12)
     assert_allclose(errors[0], np.sqrt(np.abs(squares)) / total, atol=1e-7)
-    assert shares.sum(axis=1).min() > 0.98
+    assert_allclose(shares.sum(axis=1), 1)
 
 
 def test_the_sure_cut_holds_under_weights_with_a_long_tail():

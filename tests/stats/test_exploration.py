@@ -48,3 +48,11 @@ def test_quantiles_are_those_of_chi_square():
     expected, observed = exploration.chi_square_quantiles(np.array([5, 1, 3.0]), np.ones(3), 4)
     assert_allclose(expected, stats.chi2.ppf([1 / 6, 3 / 6, 5 / 6], 4))
     assert observed.tolist() == [1, 3, 5]
+
+
+@pytest.mark.parametrize("rows", [40, 200, 2000])
+def test_a_flag_keeps_a_bin_for_each_value(rows):
+    flag = np.arange(rows) % 2
+    data = Dataset.of(flag[:, None], flag).rows
+    first, second = exploration.histograms(data, exploration.histogram_edges(data, 2), 2)
+    assert exploration.separation(first, second) == 1

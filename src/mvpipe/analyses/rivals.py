@@ -16,11 +16,12 @@ class NamedComparison(comparing.Comparison):
 
     def __repr__(self) -> str:
         lines = (
-            [name, label, result.recall[k], result.precision[k], result.auc[k], result.overall]
+            [name, label, *result.of_class(k)]
             for name, result in self.results.items()
             for k, label in enumerate(self.classes)
         )
-        body = table(["Classifier", "class", "recall", "precision", "AUC", "overall error"], lines)
+        measures = ["recall", "precision", "low", "high", "AUC", "overall error"]
+        body = table(["Classifier", "class", *measures], lines)
         return "\n".join([f"Ten folds of {self.rows:,} rows", body, *self.notes])
 
 

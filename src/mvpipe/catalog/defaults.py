@@ -1,6 +1,7 @@
 """The default choice of features: every numeric column that is a usable measurement."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from mvpipe.catalog.planning import Plan
 from mvpipe.catalog.roles import Roles
 from mvpipe.catalog.survey import Survey
 from mvpipe.errors import MvpipeError, listing
+from mvpipe.stats.covariance import redundant
 from mvpipe.stats.rows import Floats, Ints
 
 HEAD_ROWS = 4096
@@ -141,11 +143,5 @@ def _dependent(names: list[str], scales: Floats, batches: Batches) -> list[str]:
             count, sums, products = count + len(x), sums + x.sum(axis=0), products + x.T @ x
     if count <= len(names) + 2:  # so few rows make any columns dependent
         return []
-    left = products - np.outer(sums, sums / count)
-    variances, dependent = left.diagonal().copy(), []
-    for i, name in enumerate(names):
-        if left[i, i] <= DEPENDENT * variances[i]:
-            dependent.append(name)
-        else:
-            left[i:, i:] -= np.outer(left[i:, i], left[i, i:] / left[i, i])
-    return dependent
+    scatter = products - np.outer(sums, sums / count)
+    return list(compress(names, redundant(scatter[None], DEPENDENT)))

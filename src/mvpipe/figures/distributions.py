@@ -75,7 +75,7 @@ def _body(edges: np.ndarray, masses: np.ndarray) -> tuple[float, float]:
         return edges[0], edges[-1]
     levels = np.clip(LEVELS, 1e-12, 1 - 1e-12)
     bins = np.array([np.searchsorted(np.cumsum(mass), levels) for mass in masses])
-    low, high = fences(np.minimum(bins, len(edges) - 2) + np.array([0, 0, 1, 1]))
+    low, high = fences(np.minimum(bins, len(edges) - 2) + (levels > 0.5))
     return edges[int(low)], edges[int(high)]
 
 

@@ -31,14 +31,18 @@ def bulk(groups: Iterable[np.ndarray]) -> Span:
     return span(fences(np.array([np.quantile(values, LEVELS) for values in finite])))
 
 
-LEVELS = (0, 0.1, 0.9, 1)
+LEVELS = (0, 0.005, 0.1, 0.9, 0.995, 1)
 
 
 def fences(quantiles: np.ndarray) -> Span:
-    """The range to show, from each group's quantiles at LEVELS. It reaches 3.8σ of a normal."""
-    least, low, high, most = quantiles.T
-    start = np.maximum(least, 2 * low - high).min()
-    end = np.minimum(most, 2 * high - low).max()
+    """The range to show, from each group's quantiles at LEVELS.
+
+    It reaches 3.8σ of a normal, and up to 11σ for a tail so full that it may be a clump.
+    """
+    least, lower, low, high, higher, most = quantiles.T
+    width = high - low
+    start = np.maximum(least, lower.clip(low - 4 * width, low - width)).min()
+    end = np.minimum(most, higher.clip(high + width, high + 4 * width)).max()
     slack = 0.25 * (end - start) or np.inf
     return (
         least.min() if start - least.min() <= slack else start,

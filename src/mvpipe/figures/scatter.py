@@ -152,11 +152,18 @@ def _regions(
     present, index = np.unique(winner, return_inverse=True)
     tints = np.array([to_rgb(palette[k].colour) for k in present]) * 0.13 + 0.87
     image = tints[index.reshape(winner.shape)]
+    border = np.zeros((*winner.shape, 4))  # a layer of its own, as points may cover a small region
     for axis in (0, 1):
-        image[np.diff(winner, axis=axis, prepend=winner.take([0], axis)) != 0] = 0.6
-    extent = (*ax.get_xlim(), *ax.get_ylim())
-    pixels = (image * 255).astype(np.uint8)
-    ax.imshow(pixels, extent=extent, origin="lower", aspect="auto", interpolation="bilinear")
+        border[np.diff(winner, axis=axis, prepend=winner.take([0], axis)) != 0, 3] = 0.6
+    for order, layer in ((0, image), (2.5, border)):
+        ax.imshow(
+            (layer * 255).astype(np.uint8),
+            extent=(*ax.get_xlim(), *ax.get_ylim()),
+            origin="lower",
+            aspect="auto",
+            interpolation="bilinear",
+            zorder=order,
+        )
 
 
 def _arrows(ax: Axes, arrows: np.ndarray, names: Sequence[str], limits: Sequence[Span]) -> str:

@@ -6,7 +6,7 @@ from mvpipe.catalog.manifest import Manifest
 from mvpipe.catalog.source import Caution
 from mvpipe.errors import listing
 from mvpipe.stages.chapter import Page
-from mvpipe.stages.phrases import count, number
+from mvpipe.stages.phrases import count, number, quoted
 from mvpipe.stats.study import Study
 
 FATES = {
@@ -19,8 +19,18 @@ FATES = {
 }
 
 
-def account(page: Page, catalog: Manifest, study: Study, *, robust: bool) -> None:
+def account(page: Page, catalog: Manifest, study: Study, *, robust: bool, aimed: bool) -> None:
+    """`aimed`: whether the settings name the target, or a member list that implies it."""
     rows, features, classes = catalog.rows, catalog.features, catalog.classes
+    if not catalog.labelled:
+        page.find(
+            "No labels were given, so all rows form one class. To compare classes, set label."
+        )
+    elif len(classes) > 1 and not aimed and classes[catalog.target].casefold() != "signal":
+        page.find(
+            f"No target was given, so these findings are about {quoted(classes[catalog.target])}. "
+            "To centre them on another class, set target."
+        )
     page.summary.update(
         rows=asdict(rows),
         features=features.names,

@@ -45,8 +45,9 @@ def describe(
             "Each classifier is tested on the same ten folds, and decides under the same priors "
             "and costs."
             + f" They share a seeded sample of {comparison.rows:,} rows that keeps rare classes "
-            "whole and is weighted back to the catalog, so LDA and QDA can differ a little from "
-            "the rates above." * sampled
+            "whole and is weighted back to the catalog. One row of a large class then stands for "
+            "many, so read precision by its interval; for LDA and QDA the rates above are better."
+            * sampled
         )
         if not plain:
             page.say(
@@ -59,14 +60,14 @@ def describe(
         page.table(
             "comparison",
             "Recall is the share of a class that is found, and precision the share of the rows "
-            "given to it that belong. AUC is for that class against all others.",
-            ["class", "classifier", "recall", "precision", "AUC", measure],
+            "given to it that belong, with its 95% interval. AUC is against all other classes.",
+            ["class", "classifier", "recall", "precision", "low", "high", "AUC", measure],
             (
-                [catalog.classes[k], NAMES[name], r.recall[k], r.precision[k], r.auc[k], r.overall]
+                [catalog.classes[k], NAMES[name], *r.of_class(k)]
                 for k in order
                 for name, r in results.items()
             ),
-            percent=["recall", "precision", "overall error"],
+            percent=["recall", "precision", "low", "high", "overall error"],
         )
         ours = [name for name in results if name in ("lda", "qda")]
         if ours and (others := [name for name in results if name not in ours]):
@@ -74,9 +75,13 @@ def describe(
                 min(names, key=lambda name: results[name].overall) for names in (ours, others)
             )
             amount = percent if recipe.costs is None else number
+            better, worse = sorted((results[best], results[ours_best]), key=lambda r: r.overall)
+            close = worse.overall <= better.overall_interval[1]
             page.find(
                 f"The best other classifier ({NAMES[best]}) has "
                 f"{'an' if recipe.costs is None else 'a'} {measure} of "
                 f"{amount(results[best].overall)}, against {amount(results[ours_best].overall)} "
-                f"for {NAMES[ours_best]} on the same folds."
+                f"for {NAMES[ours_best]} on the same folds"
+                + f" of a sample of {comparison.rows:,} rows" * sampled
+                + (". The difference is within chance." if close else ".")
             )

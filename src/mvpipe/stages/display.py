@@ -12,8 +12,8 @@ from mvpipe.catalog.manifest import Manifest
 from mvpipe.stages import store
 from mvpipe.stages.phrases import quoted
 from mvpipe.stages.population import Population
-from mvpipe.stats.covariance import standardise, variances
-from mvpipe.stats.exploration import andrews_curves
+from mvpipe.stats.covariance import standardise
+from mvpipe.stats.exploration import andrews_curves, histogram_edges, histograms, separation
 from mvpipe.stats.rows import Floats, Ints, Rows
 from mvpipe.stats.sample import draw, share_out
 
@@ -50,10 +50,14 @@ class Display:
 
     @cached_property
     def telling(self) -> Ints:
-        """The features, from the one whose class means differ most."""
-        between = variances(self.moments.between_scatter())
-        total = between + variances(self.moments.scatter.sum(axis=0))
-        return np.argsort(-(between / np.where(total > 0, total, np.inf)).round(9), kind="stable")
+        """The features, from the one in which the classes' histograms overlap least."""
+        if (classes := len(self.classes)) == 1:
+            return np.arange(len(self.features))
+        rows = replace(self.rows, weight=None)
+        heights = histograms(rows, histogram_edges(rows, classes), classes)
+        say = np.minimum(self.catalog.counts, 50)  # a handful of rows stand apart by chance
+        apart = say @ separation(heights, heights.sum(axis=0) - heights)
+        return np.argsort(-apart.round(9), kind="stable")
 
     @property
     def order(self) -> Ints:

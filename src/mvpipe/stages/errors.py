@@ -8,6 +8,7 @@ import numpy as np
 
 from mvpipe import figures
 from mvpipe.catalog.manifest import Manifest
+from mvpipe.errors import listing
 from mvpipe.stages import store, verdicts
 from mvpipe.stages.bootstrap import Tally
 from mvpipe.stages.chapter import Page, writing
@@ -100,6 +101,13 @@ def _record(
             + ", ".join(f"{n:,.0f} ({method})" for method, n in undecided.items())
             + "."
         )
+        if confusions["tenfold"].undecided.sum() > 0.05 * confusions["tenfold"].counts.sum():
+            page.distrust(f"{page.chapter.notes[-1]} Those rates, and its curves, are too harsh.")
+    if lost := _lost_in_folds(study, kind):
+        page.note(
+            f"Some folds fit {name} without {listing(lost)}, which a few rows alone keep from "
+            "being constant or redundant."
+        )
 
     bootstrap = None
     if tally and tally.regular.any():
@@ -115,7 +123,7 @@ def _record(
         signed = bool(catalog.weight and min(catalog.extremes.get(catalog.weight, [0])) < 0)
         page.note(
             f"{name} cannot be fitted to {(~tally.regular).sum()} of the {len(tally.regular)} "
-            "bootstrap replicates, which lack rows of a small class"
+            "bootstrap replicates, which lack the few rows of a small class or of a rare value"
             + " or are spoilt by negative weights" * signed
             + ". They are left out."
         )
@@ -125,6 +133,12 @@ def _record(
     return Record(
         model, [study.recipe.classes[k] for k in model.kept], confusions, rates, bootstrap
     )
+
+
+def _lost_in_folds(study: Study, kind: Kind) -> list[str]:
+    refits = (fits for fits in study.refits if kind in fits.models)
+    lost = {j for fits in refits for j in np.setdiff1d(fits.columns, fits.models[kind].columns)}
+    return [study.recipe.features[j] for j in sorted(lost)]
 
 
 def _figures(
@@ -250,9 +264,9 @@ def _suspects(page: Page, catalog: Manifest, study: Study, suspicion: Suspicion)
     page.summary["suspects"] = {"mislabelled": mislabelled, "atypical": atypical}
     shell, fitted = 1 - suspects.ATYPICAL_TYPICALITY, catalog.rows.fitted
     outliers = (
-        f"Judged by fits that left it out, a row lies outside the {level(shell)} shell of its "
-        f"class in {atypical.sum():,} of {fitted:,} cases, where normal classes would give "
-        f"{fitted * (1 - shell):,.1f}."
+        f"Outliers make up {atypical.sum():,} of the {fitted:,} rows, where normal classes would "
+        f"give {fitted * (1 - shell):,.1f}. Each lies outside the {level(shell)} shell of its "
+        "class, as fitted without it."
     )
     if study.fits.models:
         page.say(

@@ -27,9 +27,8 @@ def describe(
             figures.scatter_matrix(rows.x[:, order], rows.label, show.axes(order), palette),
         )
 
-        heights = store.gather(surveys).histograms(show.catalog.rows.fitted)[:, order]
+        heights = store.gather(surveys).heights[:, order]
         edges = histogram_edges(show.population.sample, len(show.classes))[order]
-        edges = np.linspace(edges[:, 0], edges[:, -1], heights.shape[-1] - 1).T
         beyond = np.abs(heights[..., [0, -1]]).sum(axis=(0, 2)).max() / np.abs(heights[:, 0]).sum()
         page.figure(
             "histograms",

@@ -126,7 +126,7 @@ def _count(
             chance = rules.expected_by_chance(counts, seed, outside=found.outside)
             fields["expected_by_chance"] = chance
             shown = f"{chance:,.{int(chance < 10)}f}"
-            text += f" The other classes' fits would put {shown} there by chance."
+            text += f" If normal, the other classes would put {shown} there by chance."
         if round(around) > chance:
             text += (
                 " The rows just outside the shell suggest a background of "
@@ -147,7 +147,8 @@ def _count(
     if picked and found.refitted[0]:
         fields["stable"] = stable
         text += (
-            f" At least 90% of {found.refitted[0]} bootstrap refits keep {stable:,} of its rows."
+            f" Of its rows, {stable or 'none'} {'is' if stable == 1 else 'are'} picked again in "
+            f"at least 90% of {found.refitted[0]} bootstrap refits."
         )
     if picked > found.outside / 5:
         page.distrust(

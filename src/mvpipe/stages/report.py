@@ -32,7 +32,8 @@ def write(
         Page(chapter, Chapter(title.lower(), title), ())
         for title in ("Catalog", "Methods", "Provenance")
     )
-    accounts.account(first, catalog, made, robust=settings["robust"])
+    aimed = settings["target"] is not None or bool(settings["members"])
+    accounts.account(first, catalog, made, robust=settings["robust"], aimed=aimed)
     book: list[Chapter] = [first.chapter, *(store.load(folder / FILE) for folder in chapters)]
 
     fields: dict[str, Any] = {"format": FORMAT}

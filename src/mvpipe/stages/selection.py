@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from mvpipe import figures
-from mvpipe.stages import store
+from mvpipe.errors import listing
+from mvpipe.stages import baselines, store
+from mvpipe.stages.baselines import Wish
 from mvpipe.stages.chapter import Page, writing
 from mvpipe.stages.display import Display
 from mvpipe.stages.phrases import level, number, percent
-from mvpipe.stats.boxes import Baseline, Baselines, Box
+from mvpipe.stats.boxes import Baseline
 from mvpipe.stats.curves import EDGES, Curve, Goal, Overtraining, ScoreCounts, WorkingPoint
 from mvpipe.stats.exploration import separation
 from mvpipe.stats.rows import Floats
-from mvpipe.stats.sample import draw, share_out, weighted_to
 from mvpipe.stats.study import Assessment, Study
 
 NAMES = {"fisher": "Fisher", "lda": "LDA", "qda": "QDA"}
 SCORES = {"fisher": "Fisher's F", "lda": "LDA log odds", "qda": "QDA log odds"}
-Wish = tuple[Goal, float]
 
 
 def describe(
@@ -42,7 +42,7 @@ def describe(
         page.summary.update(fisher=None, selection=None)
         if len(show.classes) < 2:
             return
-        _fisher(page, show, made, store.gather(surveys).histograms(show.catalog.rows.fitted))
+        _fisher(page, show, made, store.gather(surveys).heights)
         curves = {name: Curve.of(counts) for name, counts in assessment.held_out.items()}
         if not curves:
             page.note(
@@ -60,7 +60,7 @@ def describe(
         wishes = [(goal, wanted) for goal, values in selection.items() for wanted in values]
         _scores(page, show, assessment, curves)
         points = _cuts(page, target, curves, wishes)
-        _curves(page, curves, points, _baselines(page, show, made, wishes))
+        _curves(page, curves, points, baselines.describe(page, show, made, curves, wishes))
 
 
 def _fisher(page: Page, show: Display, study: Study, heights: Floats) -> None:
@@ -112,8 +112,8 @@ def _scores(page: Page, show: Display, assessment: Assessment, curves: dict[str,
     page.figure(
         "score_distributions",
         "Scores of the target and the rest, in training (filled) and held out (points). Where the "
-        "points follow the filled shapes, the classifier is not overtrained. Far tails, where "
-        "no cut would fall, are left out, and shares are of the rows that are shown.",
+        "points follow the filled shapes, the classifier is not overtrained. The first and "
+        "last bins also hold the scores beyond them, where no cut would fall.",
         figures.score_distributions(panels, show.palette),
     )
     page.table(
@@ -145,12 +145,14 @@ def _scores(page: Page, show: Display, assessment: Assessment, curves: dict[str,
     page.summary["selection"] = {
         name: {"auc": curve.auc, "cuts": []} for name, curve in curves.items()
     }
-    for name, check in checks.items():
-        if check.overtrained:
-            page.distrust(
-                f"{NAMES[name]} is overtrained: its AUC is {check.training_auc:.3f} on the rows "
-                f"that it was fitted to, and {check.held_out_auc:.3f} on others."
-            )
+    if over := [name for name, check in checks.items() if check.overtrained]:
+        worst = max(over, key=lambda name: checks[name].training_auc - checks[name].held_out_auc)
+        who = " and ".join(filter(None, [listing(NAMES[n] for n in over[:-1]), NAMES[over[-1]]]))
+        page.distrust(
+            f"{who} {'are' if len(over) > 1 else 'is'} overtrained: the AUC of {NAMES[worst]} is "
+            f"{checks[worst].training_auc:.3f} on the rows that it was fitted to, and "
+            f"{checks[worst].held_out_auc:.3f} on others."
+        )
 
 
 def _edges(counts: ScoreCounts, rows: float) -> Floats:
@@ -227,59 +229,17 @@ def _cuts(
     return marks
 
 
-def _baselines(
-    page: Page, show: Display, study: Study, wishes: list[Wish]
-) -> dict[tuple[str, Wish], Baseline]:
-    whole, counts = show.population, np.array(show.catalog.counts)
-    sample = draw(
-        whole.sample, share_out(min(60_000, 2**20 // len(show.features)), counts), whole.seed
-    )
-    search = Baselines(weighted_to(sample, study.recipe.priors), show.catalog.target, whole.seed)
-    found = {
-        (name, wish): method(*wish)
-        for wish in wishes
-        for name, method in (("window", search.window), ("box", search.box))
-    }
-    page.table(
-        "baselines",
-        "What plain cuts achieve, for a discriminant to beat: the best window on one feature, and "
-        f"a box of cuts on all. They are tuned on half of {len(sample):,} rows and tested on the "
-        "other half, so they can miss the goal; the cuts shown are tuned on both.",
-        ["goal", "baseline", "efficiency", "purity", "cuts"],
-        (
-            [f"{goal} {level(wanted)}", name]
-            + (
-                [b.efficiency, b.purity, _sides(b.box, show.features)]
-                if b
-                else [None, None, "out of reach"]
-            )
-            for (name, (goal, wanted)), b in found.items()
-        ),
-        percent=["efficiency", "purity"],
-    )
-    return {key: baseline for key, baseline in found.items() if baseline and baseline.purity > 0}
-
-
-def _sides(box: Box, features: Sequence[str]) -> str:
-    sides = [
-        f"{low:.6g} ≤ " * bool(low > -np.inf) + name + f" < {high:.6g}" * bool(high < np.inf)
-        for name, low, high in zip(features, box.low, box.high, strict=True)
-        if low > -np.inf or high < np.inf
-    ]
-    return ", ".join(sides) or "none"
-
-
 def _curves(
     page: Page,
     curves: dict[str, Curve],
     points: list[tuple[str, Wish, WorkingPoint]],
-    baselines: dict[tuple[str, Wish], Baseline],
+    plain_cuts: dict[tuple[str, Wish], Baseline],
 ) -> None:
     prior = next(iter(curves.values())).prior
     marks = [
         figures.Mark("working point", p.efficiency, p.purity, NAMES[name]) for name, _, p in points
     ]
-    marks += [figures.Mark(name, b.efficiency, b.purity) for (name, _), b in baselines.items()]
+    marks += [figures.Mark(name, b.efficiency, b.purity) for (name, _), b in plain_cuts.items()]
     roc = {
         NAMES[n]: (np.append(0, c.rest_efficiency), np.append(0, c.efficiency))
         for n, c in curves.items()

@@ -21,12 +21,6 @@ class Survey(Additive):
     heights: Floats
     shape: mardia.Shape | None
 
-    def histograms(self, rows: int) -> Floats:
-        """`heights`, with bins joined where so few rows would leave most of them empty."""
-        joined = 1 if rows > 500 else 2 if rows > 80 else 5
-        last = self.heights.shape[-1] - 1
-        return np.add.reduceat(self.heights, [0, *range(1, last, joined), last], axis=-1)
-
 
 def survey(*, manifest: Path, part: Path, shard: int, population: Path, survey: Path) -> None:
     catalog: Manifest = store.load(manifest)

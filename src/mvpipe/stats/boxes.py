@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mvpipe.stats.curves import Goal
+from mvpipe.stats.curves import Goal, achieved
 from mvpipe.stats.draws import folds
 from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 
@@ -33,6 +33,7 @@ class Baseline:
     box: Box
     efficiency: float
     purity: float
+    purity_interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -158,11 +159,11 @@ class Baselines:
     def _tested(self, boxes: list[Box | None]) -> Baseline | None:
         if not boxes or boxes[0] is None:
             return None
-        found = selected = whole = 0.0
-        for box, rows in zip(boxes[1:], self._halves[::-1], strict=True):
-            inside = rows.weights * (box is not None and box.holds(rows.x))
-            chosen = rows.label == self._target
-            found, selected = found + inside[chosen].sum(), selected + inside.sum()
-            whole += rows.weights[chosen].sum()
-        purity = float(np.clip(found / selected, 0, 1)) if selected > 0 else np.nan
-        return Baseline(boxes[0], float(np.clip(found / whole, 0, 1)), purity)
+        tested = self._halves[::-1]
+        inside = [
+            box.holds(rows.x) if box else np.zeros(len(rows), bool)
+            for box, rows in zip(boxes[1:], tested, strict=True)
+        ]
+        rows = Rows.concatenate(tested)
+        point = achieved(rows, np.concatenate(inside), self._target, np.ones(rows.label.max() + 1))
+        return Baseline(boxes[0], max(point.efficiency, 0), point.purity, point.purity_interval)

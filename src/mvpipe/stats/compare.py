@@ -17,7 +17,7 @@ import numpy as np
 from mvpipe.errors import MvpipeError, NotEstimableError, listing, suggest
 from mvpipe.stats.confusion import Confusion, losses
 from mvpipe.stats.covariance import variances
-from mvpipe.stats.curves import Curve, ScoreCounts
+from mvpipe.stats.curves import Curve, ScoreCounts, achieved
 from mvpipe.stats.decision import decide
 from mvpipe.stats.discriminant import KINDS, Kind, Recipe
 from mvpipe.stats.draws import FOLDS, folds
@@ -41,12 +41,21 @@ class Performance:
     """Held-out results under the priors. Arrays are (K,), and NaN where undefined.
 
     auc: of each class against the rest. overall: the error rate, under the costs.
+    precision_interval, overall_interval: (K, 2) and (2,) 95% limits. They are wide for a rare class
+        in a large catalog, where each sampled row of another class stands for many.
     """
 
     recall: Floats
     precision: Floats
     auc: Floats
     overall: float
+    precision_interval: Floats
+    overall_interval: tuple[float, float]
+
+    def of_class(self, k: int) -> list[float]:
+        """A line of a table: recall, precision and its limits, AUC and the overall error."""
+        precision = self.precision[k], *self.precision_interval[k]
+        return [self.recall[k], *precision, self.auc[k], self.overall]
 
 
 @dataclass(frozen=True)
@@ -74,12 +83,16 @@ def compare(
     counts = np.bincount(sample.label, minlength=len(totals))
     size = int(ROWS * min(1, np.sqrt(50 / sample.x.shape[1])))  # an SVM costs rows² × features
     rows = weighted_to(replace(draw(sample, share_out(size, counts), seed), noise=None), totals)
-    judges: dict[str, Judge] = {kind: partial(_discriminant, recipe, kind) for kind in KINDS}
+    lenient = replace(recipe, for_folds=True)
+    judges: dict[str, Judge] = {kind: partial(_discriminant, lenient, kind) for kind in KINDS}
     judges |= {name: partial(_learner, LEARNERS[name], recipe, seed) for name in names}
 
     results, notes = {}, []
+    whole = Moments.of(sample.x, sample.label, len(totals), sample.weight)
     for name, judge in judges.items():
         try:
+            if name in KINDS:  # a model that no rows could support is not rescued fold by fold
+                recipe.fit(name, whole)
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of convergence
                 results[name] = _cross_validate(judge, rows, recipe, totals, seed)
         except NotEstimableError as error:
@@ -116,10 +129,13 @@ def _cross_validate(
     confusion = Confusion.of(rows, choice, classes)
     rates, tested = confusion.rates(recipe.priors, recipe.costs), confusion.matrix.any(axis=1)
     mix, auc = recipe.priors / np.where(totals == 0, np.inf, totals), np.full(classes, np.nan)
+    limits = np.full((classes, 2), np.nan)
     for k in np.flatnonzero(tested).tolist():
+        limits[k] = achieved(rows, choice == k, k, mix).purity_interval
         auc[k] = Curve.of(ScoreCounts.of(rows, odds[k], k, mix)).auc
     recall = np.where(tested, 1 - rates.errors.value, np.nan)
-    return Performance(recall, confusion.precision(recipe.priors), auc, rates.overall)
+    precision = confusion.precision(recipe.priors)
+    return Performance(recall, precision, auc, rates.overall, limits, rates.overall_bounds())
 
 
 def _discriminant(recipe: Recipe, kind: Kind, train: Rows, held: Rows) -> tuple[Ints, Floats]:

@@ -72,6 +72,18 @@ def dependent_features(
     return [name for name, share in zip(features, part, strict=True) if share > 1e-3 * part.max()]
 
 
+def redundant(covariances: Floats, tolerance: float = 10 * SINGULAR) -> Flags:
+    """(p,) whether a feature is constant, or follows from earlier ones, in any of (K, p, p)."""
+    left = standardise(covariances)[1]
+    flags = np.zeros(left.shape[-1], bool)
+    for i in range(len(flags)):
+        flags[i] = (np.abs(left[:, i, i]) <= tolerance).any()
+        if not flags[i]:
+            column = left[:, i:, i, None]
+            left[:, i:, i:] -= column * (column / column[:, :1]).mT
+    return flags
+
+
 def whiten(covariance: Floats) -> tuple[Floats, Floats]:
     """The inverse of the Cholesky factor, which is lower triangular, and log det covariance."""
     spread, correlation = standardise(covariance)

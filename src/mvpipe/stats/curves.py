@@ -8,7 +8,7 @@ import numpy as np
 
 from mvpipe.stats.confusion import CONFIDENCE, Share
 from mvpipe.stats.passes import Additive
-from mvpipe.stats.rows import Floats, Ints, Rows
+from mvpipe.stats.rows import Flags, Floats, Ints, Rows
 
 Goal = Literal["purity", "efficiency"]
 
@@ -51,8 +51,12 @@ class ScoreCounts(Additive):
         return np.array([ends[:, 0].min(), ends[:, 1].max() + 1]).clip(1, BINS - 1)
 
     def histogram(self, edges: Floats) -> tuple[Floats, Floats]:
-        """(2, bins) shares of the target and the rest between `edges`, and their errors."""
+        """(2, bins) shares of the target and the rest between `edges`, and their errors.
+
+        The first and last bins also hold all that lies beyond them.
+        """
         at, total = EDGES.searchsorted(edges), self.weights.sum(axis=1)[:, None]
+        at[[0, -1]] = 0, BINS
         weights, squares = (
             np.diff(np.insert(values.cumsum(axis=1), 0, 0, axis=1)[:, at])
             for values in (self.weights, self.squares)
@@ -185,6 +189,14 @@ class Curve:
         return least, most
 
 
+def achieved(rows: Rows, selected: Flags, target: int, mix: Floats) -> WorkingPoint:
+    """What a selection that is already made achieves, with its intervals."""
+    curve = Curve.of(ScoreCounts.of(rows, np.where(selected, 1.0, -1.0), target, mix))
+    if curve.cuts[0] < 0:
+        return WorkingPoint(np.inf, 0.0, (0.0, 1.0), np.nan, (np.nan, np.nan), 0.0)
+    return curve.point(0)
+
+
 @dataclass(frozen=True)
 class Overtraining:
     """How much better a classifier looks on the rows that it was fitted to.
@@ -208,5 +220,8 @@ class Overtraining:
 
     @property
     def overtrained(self) -> bool:
-        """Whether the training AUC overstates the held-out one by more than its error and 0.01."""
-        return self.training_auc - self.held_out_auc > max(self.auc_error, 0.01)
+        """Whether the training AUC overstates the held-out one by over twice its error, and 0.01.
+
+        Pooling the scores of ten different fits alone costs about one error.
+        """
+        return self.training_auc - self.held_out_auc > max(2 * self.auc_error, 0.01)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from mvpipe.errors import MvpipeError, NotEstimableError, listing
-from mvpipe.stats.covariance import Shrinkage, is_regular, require_regular, shrink
+from mvpipe.stats.covariance import Shrinkage, is_regular, redundant, require_regular, shrink
 from mvpipe.stats.decision import Costs, Decision, Priors, cost_matrix, decide, prior_vector
 from mvpipe.stats.moments import Divisor, Moments
 from mvpipe.stats.normals import Normals
@@ -78,6 +78,7 @@ class Recipe:
     covariance: Divisor = "unbiased"
     shrinkage: Shrinkage = 0.0
     stepwise: bool = False
+    for_folds: bool = False  # whether to do without the features that make a covariance singular
 
     @classmethod
     def of(
@@ -116,6 +117,7 @@ class Recipe:
         kept = np.flatnonzero((moments.count >= needed) & (moments.weight > 0))
         if len(kept) < 2:
             raise NotEstimableError(self._too_few_classes(kind, kept, needed))
+        whole = moments
         moments = (moments if len(kept) == len(moments) else moments[kept]).select(columns)
         if moments.count.sum() - len(kept) < (1 if self.shrinkage else len(columns)):
             raise NotEstimableError(
@@ -123,7 +125,10 @@ class Recipe:
                 f"{len(columns)} features. Set shrinkage, or use fewer features."
             )
         covariances = self.covariances(kind, moments)
-        for k in np.flatnonzero(~is_regular(covariances)):
+        singular = np.flatnonzero(~is_regular(covariances))
+        if len(singular) and (fewer := self.spared(covariances, columns)) is not None:
+            return self.fit(kind, whole, fewer)
+        for k in singular:
             whose = "within classes" if kind == "lda" else f'of class "{self.classes[kept[k]]}"'
             require_regular(covariances[k], self.names(columns), whose)
         priors = self.priors[kept] / self.priors[kept].sum()
@@ -137,6 +142,11 @@ class Recipe:
             return shrink(moments.covariance(self.covariance), self.shrinkage, size)
         pooled = moments.pooled_covariance(self.covariance)
         return shrink(pooled, self.shrinkage, size.sum(axis=-1))[..., None, :, :]
+
+    def spared(self, covariances: Floats, columns: Ints) -> Ints | None:
+        """Fewer features, if that helps a fold that lacks the only rows with some rare value."""
+        fewer = columns[~redundant(covariances)] if self.for_folds else columns
+        return fewer if 0 < len(fewer) < len(columns) else None
 
     def names(self, columns: Ints) -> list[str]:
         return [self.features[i] for i in columns]

@@ -6,11 +6,10 @@ from scipy.special import chdtri
 from mvpipe.stats.groups import members
 from mvpipe.stats.rows import Floats, Rows
 
-BINS = 50
-
 
 def histogram_edges(sample: Rows, classes: int) -> Floats:
-    """(p, BINS + 1) even edges over the central 99% of every class, so tails squash nothing."""
+    """(p, bins + 1) even edges over the central 99% of every class, so tails squash nothing."""
+    bins = 50 if len(sample) > 500 else 25 if len(sample) > 80 else 10
     ends = np.array(
         [
             np.quantile(sample.x[index], [0.005, 0.995], axis=0)
@@ -27,22 +26,22 @@ def histogram_edges(sample: Rows, classes: int) -> Floats:
     rounded = np.isfinite(step) & (np.abs(multiples - multiples.round()) < 1e-3).all(axis=0)
     step = np.where(rounded, step, 1)
     start = sample.x[0] + (np.floor((low - sample.x[0]) / step + 0.5) - 0.5) * step
-    stop = start + np.ceil((high - start) / (BINS * step)) * BINS * step
-    return np.linspace(np.where(rounded, start, low), np.where(rounded, stop, high), BINS + 1).T
+    stop = start + np.ceil((high - start) / (bins * step)) * bins * step
+    return np.linspace(np.where(rounded, start, low), np.where(rounded, stop, high), bins + 1).T
 
 
 def histograms(rows: Rows, edges: Floats, classes: int) -> Floats:
-    """(K, p, BINS + 2) weights of the fitted rows; the first and last bins lie beyond the edges."""
-    rows = rows.fitted()
-    base = rows.label.astype(np.intp) * (BINS + 2)
+    """(K, p, bins + 2) weights of the fitted rows; the first and last bins lie beyond the edges."""
+    rows, bins = rows.fitted(), edges.shape[1] - 1
+    base = rows.label.astype(np.intp) * (bins + 2)
     heights = []
     for values, (low, high) in zip(rows.x.T, edges[:, [0, -1]], strict=True):
-        width = (high - low) / BINS
+        width = (high - low) / bins
         place = values - (low - width)
         place /= width
-        cell = place.clip(0, BINS + 1, out=place).astype(np.intp)
+        cell = place.clip(0, bins + 1, out=place).astype(np.intp)
         cell += base
-        heights.append(np.bincount(cell, rows.weight, classes * (BINS + 2)).reshape(classes, -1))
+        heights.append(np.bincount(cell, rows.weight, classes * (bins + 2)).reshape(classes, -1))
     return np.stack(heights, axis=1).astype(float)
 
 

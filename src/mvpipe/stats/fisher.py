@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from mvpipe.errors import NotEstimableError
-from mvpipe.stats.covariance import require_regular, shrink, variances, whiten
+from mvpipe.stats.covariance import is_regular, require_regular, shrink, variances, whiten
 from mvpipe.stats.discriminant import Recipe
 from mvpipe.stats.moments import Moments
 from mvpipe.stats.rows import Floats, Ints
@@ -36,6 +36,8 @@ class FisherAxis:
             raise NotEstimableError("Fisher's discriminant needs the target class and another.")
         spread = pair.covariance(recipe.covariance).sum(axis=0)
         spread = shrink(spread, recipe.shrinkage, pair.effective_size.sum())
+        if not is_regular(spread) and (fewer := recipe.spared(spread[None], columns)) is not None:
+            return cls.of(recipe, moments, target, fewer)
         require_regular(spread, recipe.names(columns), "of the target and the rest")
         whitener, shift = whiten(spread)[0], pair.mean[0] - pair.mean[1]
         coefficients = whitener.T @ (whitener @ shift)

@@ -132,20 +132,22 @@ class Study:
     def of(
         cls, recipe: Recipe, training: Training, target: int | None, kinds: tuple[Kind, ...] = KINDS
     ) -> Self:
-        def fit(index: int) -> tuple[Moments | None, Fits]:
-            moments = training.moments(index)
-            fits = Fits.of(recipe, moments, target, kinds, training.columns(recipe, index))
-            return None if index else moments, fits
+        moments = training.moments(0)
+        fits = Fits.of(recipe, moments, target, kinds, training.columns(recipe, 0))
+        lenient, fitted = replace(recipe, for_folds=True), tuple(fits.models)
 
-        (moments, fits), *others = each(fit, range(len(TRAINING)))
-        assert moments is not None
-        refits = tuple(refit for _, refit in others)
+        def refit(index: int) -> Fits:
+            columns = training.columns(recipe, index)
+            aim = target if fits.fisher else None
+            return Fits.of(lenient, training.moments(index), aim, fitted, columns)
+
+        refits = tuple(each(refit, range(1, len(TRAINING))))
         totals = training.by_fold.weight.sum(axis=0)
         mix = recipe.priors / np.where(totals == 0, np.inf, totals)
         selectors: tuple[str, ...] = ()
         if target is not None:
             testing = [refits[f] for f in np.flatnonzero(training.by_fold.count[:, target])]
-            tested = {name for refit in testing for name in refit.selectors(target)}
+            tested = {name for fold in testing for name in fold.selectors(target)}
             selectors = tuple(name for name in fits.selectors(target) if name in tested)
         seed, plain = training.seed, training.plain
         fences = training.trimming.fences[0].by_class if training.trimming else ()
