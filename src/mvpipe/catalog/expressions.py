@@ -28,7 +28,7 @@ FUNCTIONS = re.split(
 KEYWORD = re.compile(
     "AND|AS|BETWEEN|CASE|ELSE|END|FALSE|ILIKE|IN|IS|LIKE|NOT|NULL|OR|PRECISION|THEN|TRUE|WHEN"
 )
-POWER = re.compile(r"(?i)'[^']*'|\b(POWE?R?) \(")  # the first branch passes over text
+BIT = re.compile(r"2 \) , ([0-9]{1,2}) \)")
 TOKEN = re.compile(
     r"""(?P<comment> --.* )
     | (?P<decimal> ([0-9]+\.[0-9]* | \.[0-9]+) (?![0-9eE]) )
@@ -84,8 +84,7 @@ class Expression:
         names = self.inputs(table.columns)
         inputs = [_widened(table[name].alias(f"c{i}")) for i, name in enumerate(names)]
         rows = pl.LazyFrame(inputs or [pl.repeat(None, len(table), eager=True)])
-        # In whole numbers, POWER(10, 10) would wrap around and POWER(10, -1) would be refused.
-        sql = POWER.sub(lambda found: found[0] + " 0e0 +" * bool(found[1]), self.sql)
+        sql = _with_real_powers(self.sql)
         try:
             query = pl.SQLContext(rows=rows).execute(f"SELECT *, ({sql}) AS value FROM rows")
             values = query.select("value").collect(engine="in-memory").to_series()
@@ -151,6 +150,28 @@ def _check_shape(words: list[str], where: str) -> None:
             break
     if depth:
         raise MvpipeError(f"{where}: its parentheses do not match.")
+
+
+def _with_real_powers(sql: str) -> str:
+    """In whole numbers, Polars would wrap POWER(10, 10) around and refuse POWER(10, -1).
+
+    POWER(2, 35) and its like are written out, so that they stay exact for bit masks and ids.
+    """
+    words: list[str] = []
+    calls: list[int] = []  # where each open parenthesis is
+    for token in TOKEN.finditer(sql):
+        words.append(word := token[0])
+        if word == "(":
+            calls.append(len(words) - 1)
+        elif word in (",", ")") and calls:
+            start = calls[-1] if word == "," else calls.pop()
+            if not start or words[start - 1].upper() not in ("POW", "POWER"):
+                continue
+            if word == ",":
+                words[start], words[-1] = "( 0e0 + (", ") ,"
+            elif (bit := BIT.fullmatch(" ".join(words[start + 1 :]))) and int(bit[1]) < 63:
+                words[start - 1 :] = [str(2 ** int(bit[1]))]
+    return " ".join(words)
 
 
 def _widened(values: pl.Series) -> pl.Series:
