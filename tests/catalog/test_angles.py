@@ -85,8 +85,9 @@ def test_a_patch_of_sky_is_kept_whole_though_the_cluster_is_clear_of_the_cut(tmp
 def test_a_cut_is_stored_though_a_value_was_rounded_up_to_a_full_turn(tmp_path):
     table = sky(300)
     table["RA"][-1] = 360
-    features = run(tmp_path, table, label="k").manifest.features
-    assert features.values(pl.DataFrame({"RA": [-60]})) == 300
+    result = run(tmp_path, table, label="k")
+    assert result.manifest.features.values(pl.DataFrame({"RA": [-60]})) == 300
+    assert "straddles" not in result.notes
 
 
 def test_a_few_strays_do_not_keep_a_stream_torn(tmp_path):

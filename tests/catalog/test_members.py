@@ -152,3 +152,12 @@ def test_a_placeholder_of_the_features_is_still_an_id(tmp_path, form):
     result = run(tmp_path, table, id="id", members=members, read=read, features="x")
     assert (result.ids.to_list(), result.classes[1]) == ([98, 99, 100, None], "m")
     assert result.manifest.rows.incomplete == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(",n_obs\n30,1\n40,2\n", 'no column "ID"'), ("30 0.9\n40 0.8\n", "has several columns")],
+)
+def test_a_column_of_ids_is_never_guessed(tmp_path, content, message):
+    with pytest.raises(MvpipeError, match=message):
+        matched(tmp_path, [1, 2, 30, 40], m=content)

@@ -37,7 +37,8 @@ def cut_angles(
         *histograms, whole = _histograms(survey, name, period)
         cut = choose_cut(histograms[target], whole)
         angles[name] = Angle(period, cut * period / BINS)
-        if _spans(whole[0], cut):
+        bins = whole[0]
+        if _spans(bins[bins != bins[0] + BINS], cut):  # 360 for 0 is not worth a note
             patch = _widest_arc(_body(*whole))[0] >= COMPACT
             who = "The catalog" if patch else survey.classes[target]
             notes.append(
@@ -45,9 +46,9 @@ def cut_angles(
                 f"from {angles[name].cut:g} to {angles[name].cut + period:g}."
             )
         for label, histogram in zip(survey.classes, histograms, strict=True):
-            bins = _body(*histogram)
-            width, own = _widest_arc(bins)
-            if width >= COMPACT and _spans((bins - cut) % BINS + cut, own):
+            body = _body(*histogram)
+            width, own = _widest_arc(body)
+            if width >= COMPACT and _spans((body - cut) % BINS + cut, own):
                 notes.append(
                     Caution(
                         f"{label} is split between the two ends of the range of {name}, so its "

@@ -50,6 +50,8 @@ def _unmatched_notes(plan: Plan, members: Members, survey: Survey, ids: Ids) -> 
             raise MvpipeError(
                 f"members.{name}: its ids, such as {examples}, match no {row} in {plan.name}. "
                 f"Check that the column {plan.id} holds the same kind of id, spelt the same way."
+                + f" If the list has several columns, name that of the ids {plan.id}."
+                * (" " in unmatched[0])
             )
         yield (
             f"Ids in the list of {name} that match no {row}: "

@@ -102,13 +102,13 @@ def _repeated(ids: pl.Series) -> pl.Series:
 
 
 def _open(path: Path, read: Read, id: str) -> tuple[Source, str]:
-    """The list and its column of ids: the one named like the catalog's, or the only one that
-    is not the row numbers of R or pandas."""
+    """The list and its column of ids: the one named like the catalog's, or the only one."""
     source = open_source(path, read)
     names = [column.name for column in source.columns]
     if column := find(id, names, str(path)):
         return open_source(path, read, [column]), column
-    names = [column.name for column in source.columns if column.ucd != "meta.record"] or names
+    if names == ["col1", "x"]:  # a vector as R writes it, after its row numbers
+        names = ["x"]
     measured = names[0] != "col1" and all(column.dtype.is_numeric() for column in source.columns)
     if len(names) > 1 and source.format == "whitespace" and not measured:
         # The spaces are those within names, such as "NGC 2682 12".

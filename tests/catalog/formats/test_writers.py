@@ -88,8 +88,10 @@ def test_a_first_row_of_measurements_is_never_taken_for_wavelengths(tmp_path):
     for _ in range(60):
         rows, columns = random.integers([6, 3], [40, 6])
         x = random.uniform(1, 9, columns) + random.normal(0, 0.4, (rows, columns))
-        np.savetxt(tmp_path / "t.txt", x, "%.1f")
-        assert len(read_catalog(tmp_path / "t.txt")) == rows
+        magnitudes = 15 - random.normal(0.3, 0.3, (rows, 9)).cumsum(axis=1)
+        for table in (x, magnitudes + random.normal(size=(rows, 1))):
+            np.savetxt(tmp_path / "t.txt", table, "%.1f")
+            assert len(read_catalog(tmp_path / "t.txt")) == rows
 
 
 @pytest.mark.parametrize("word", ["nd", "m", "missing"])
@@ -98,3 +100,10 @@ def test_a_first_row_of_gaps_is_neither_names_nor_units(tmp_path, word, header):
     frame = pd.DataFrame({"x": [None, 1.5, 2.5, 3.5], "y": [None, 4.5, 0.5, 1.5]})
     frame.to_csv(tmp_path / "t.csv", index=False, header=header, na_rep=word)
     assert read_catalog(tmp_path / "t.csv", missing=word).rows()[:2] == [(None, None), (1.5, 4.5)]
+
+
+def test_a_rule_above_the_names_is_not_the_header(tmp_path):
+    Table({"name": ["a", "b"], "mag": [1.5, 2.5], "N": [3, 4]}).write(
+        tmp_path / "t", format="ascii.rst"
+    )
+    assert read_catalog(tmp_path / "t").row(1, named=True) == {"name": "b", "mag": 2.5, "N": 4}

@@ -314,3 +314,25 @@ def test_a_first_row_of_limits_is_not_a_header(load):
 def test_a_column_of_names_under_its_name(load):
     names = [f"TYC 12{i}-{7 * i}-1" for i in range(9)]
     assert load("\n".join(["name", *names])).frame["name"].to_list() == names
+
+
+def test_a_title_of_one_word_leaves_the_columns_apart(load):
+    assert load("Stars\n100 0 A\n101 3 B\n102 7 A\n").frame.shape == (3, 3)
+
+
+def test_words_for_gaps_leave_names_and_rules_alone(load):
+    frame = load("X|y\n-----|-----\n1.5|2\nX|3\n", missing=["X", "-----"]).frame
+    assert frame.to_dict(as_series=False) == {"X": [1.5, None], "y": [2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("Title,\n,\nx,y\n1,2\n3,4\n,\n# the end\n", None),
+        ("x,y\n,\n1,2\n3,4\n", "line 2"),
+        ('"x","y"\r\n1,2\r\n"",""\r\n3,4\r\n', "line 3"),
+        ("1,2\n,\n3,4\n", "line 2"),
+    ],
+)
+def test_an_empty_row_counts_only_between_the_header_and_the_last_row(load, text, place):
+    assert load(text).source.empty_row() == place

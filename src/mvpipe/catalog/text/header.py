@@ -69,7 +69,8 @@ def find_header(rows: Sequence[Row], known: Collection[str], missing: Collection
 
     A row whose measurements are all `missing` is data, whatever its words for that may spell.
     """
-    gaps = {word: "NA" for word in map(str.strip, missing) if word and not _NUMERIC.match(word)}
+    words = (word for word in map(str.strip, missing) if not _RULE.fullmatch(word))
+    gaps = {word: "NA" for word in words if not _NUMERIC.match(word)}
     lines = [
         row._replace(cells=[gaps.get(cell, cell) for cell in row.cells])
         for row in rows
@@ -87,7 +88,8 @@ def find_header(rows: Sequence[Row], known: Collection[str], missing: Collection
         # Details of an export ("Rows, 150") can pass for data, but seldom for a whole row of it.
         sound = (r for r in full if r.filled >= usual and _balance(r, numeric) > len(numeric) - 1)
         end = next(sound, first).line
-        choices = [row for row in lines if row.line < end and _balance(row, numeric) < 0]
+        above = (row for row in lines if row.line < end and not _is_rule(row))
+        choices = [row for row in above if _balance(row, numeric) < 0]
         if not any(_fit(row, full, width) and 2 * row.filled > usual for row in choices):
             unmatched = set(known) - {cell.casefold() for row in full[1:] for cell in row.cells}
             if _heads_index(full):
@@ -100,6 +102,7 @@ def find_header(rows: Sequence[Row], known: Collection[str], missing: Collection
     body = [row for row in full if row.line >= first.line]
     if found := _best(choices, body, width, known):
         row, names = found
+        names = _fit(next(typed for typed in rows if typed.line == row.line), body, width) or names
         below = [other for other in lines if other.line > row.line]
         units, data = _past_units(below, numeric, width)
         titles = [other for other in lines if other.line < row.line]
@@ -170,7 +173,7 @@ def _balance(row: Row, numeric: Collection[int]) -> float:
 def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> bool:
     """Whether a row of numbers names the columns, as 0, 1, 2 or years or wavelengths do.
 
-    It must rise or fall, and stand out by being even, long, or whole above decimals.
+    It must rise or fall, and stand out: by its size, by even steps, or as whole above decimals.
     """
 
     def values(row: Row) -> list[float]:
@@ -188,12 +191,16 @@ def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> b
         return False
     whole = not any(re.search("[.,]", first.cells[j]) for j in numeric)
     even = np.allclose(steps[0], steps[0, 0], rtol=1e-6, atol=0)
-    apart = not (own <= table[1:]).any() or not (own >= table[1:]).any()
-    unlike = not runs[1:].any() or (apart and runs.mean() < 0.5)
+    others = np.ma.masked_invalid(table[1:])
+    low, high = others.min(axis=0), others.max(axis=0)
+    apart = bool(np.ma.all(np.maximum(low - own, own - high) > high - low))
+    if apart and runs.mean() < 0.5 and (even or whole or len(own) > 7):
+        return True
     pointed = [bool(re.search("[.,]", row.cells[j])) for row in rest for j in numeric]
-    if whole and np.mean(pointed) > 0.7:
-        return bool(unlike or steps[0, 0] > 0)
-    return bool(unlike and (len(own) > 7 or (even and (whole or len(own) > 3))))
+    counts_up = whole and steps[0, 0] > 0
+    if counts_up and np.mean(pointed) > 0.7:
+        return True
+    return bool(even and (counts_up or len(own) > 3) and not runs[1:].any())
 
 
 def _heads_index(full: Sequence[Row]) -> bool:

@@ -17,6 +17,7 @@ from mvpipe.catalog.text.content import END, Content
 from mvpipe.catalog.text.dialect import (
     UNDIVIDED,
     Dialect,
+    is_comment,
     unix_lines,
 )
 from mvpipe.catalog.text.grid import Grid
@@ -42,16 +43,21 @@ class TextSource(Source):
         return replace(self, layout=self.layout.with_id(name))
 
     def empty_row(self) -> str | None:
-        dialect, line, found = self.grid.dialect, 1, None
-        text = pl.col("text")
+        dialect, text, found = self.grid.dialect, pl.col("text"), None
         with self.content.reading():
-            for block in self.content.blocks(Span(0, self.body.stop), dialect):
+            above = b"".join(self.content.blocks(Span(0, self.body.start), dialect))
+            names_end = len(above.rstrip(b'\r\n "' + dialect.separator.encode()))
+            start = names_end and dialect.record_end(above, names_end)
+            line = 1 + _count_lines(above[:start])
+            for block in self.content.blocks(Span(start, self.body.stop), dialect):
                 if found or dialect.may_have_empty_row(block):
-                    records = dialect.records(block).filter(text.str.strip_chars() != "")
-                    empty = records.select(dialect.is_blank(text)).to_series()
+                    rows = dialect.records(block).filter(
+                        text.str.contains(r"\S"), ~is_comment(text)
+                    )
+                    empty = rows.select(dialect.is_blank(text)).to_series()
                     if not found and empty.any():
                         first = empty.arg_true()[0]
-                        found, empty = f"line {line + records['line'][first]}", empty[first:]
+                        found, empty = f"line {line + rows['line'][first]}", empty[first:]
                     if found and not empty.all():
                         return found
                 line += _count_lines(block)

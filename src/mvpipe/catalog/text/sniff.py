@@ -211,9 +211,9 @@ def _is_list_of_names(header: Header) -> bool:
 
 
 def _is_headed(header: Header) -> bool:
-    """Whether the only line above the rows is one word such as "name"."""
+    """Whether the only line above the rows is a word such as "name", not a title like "Stars"."""
     above = [cell for row in header.titles for cell in row.cells]
-    return len(above) == 1 and bool(NAME.fullmatch(above[0]))
+    return len(above) == 1 and bool(NAME.fullmatch(above[0])) and above[0][-1] not in "sS"
 
 
 def _check_names(path: Path, dialect: Dialect, header: Header) -> None:

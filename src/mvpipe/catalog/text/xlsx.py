@@ -82,8 +82,9 @@ class SheetSource(Source):
 
     def empty_row(self) -> str | None:
         with blame(self.path, "xlsx"):
-            lines = _load(self.path, _workbook(self.path), self.sheet).lines
-        before = lines.filter(lines.diff().shift(-1) > 1)
+            sheet = _load(self.path, _workbook(self.path), self.sheet)
+        lines, rows = sheet.lines, sheet.body(self.body)[1]
+        before = lines.filter((lines.diff() > 1).shift(-1) & lines.is_in(rows.implode()).shift(-1))
         return f"row {before[0] + 2}" if len(before) else None
 
     def split(self, rows: int) -> list[Span]:
