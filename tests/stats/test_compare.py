@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from populations import classes, hyades, signed_weights, studied
 from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar
 
 from mvpipe.stats.compare import LEARNERS, compare
 from mvpipe.stats.curves import Curve
@@ -82,3 +83,15 @@ def test_the_precision_of_a_rare_class_has_an_interval_that_holds_the_truth():
     truth = np.mean(np.flatnonzero(model.judge(data.rows).choice == 0) < 100)
     low, high = compared(x, data.rows.label, names=()).results["qda"].precision_interval[0]
     assert low < truth < high
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_difference_is_judged_as_mcnemar_does(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(2000, 2)) * np.repeat([1, 1.3], 1000)[:, None]
+    x[:1000] += 1
+    comparison = compared(x, np.arange(2000) >= 1000, names=())
+    wrong = [comparison.row_losses[name] > 0 for name in ("lda", "qda")]
+    assert wrong[0].mean() == pytest.approx(comparison.results["lda"].overall)
+    test = mcnemar(stats.contingency.crosstab(*wrong).count, exact=False, correction=False)
+    assert comparison.differ("lda", "qda") == (test.pvalue < 0.05)

@@ -6,6 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 from mvpipe.stats.confusion import Confusion, Share, guessing_risk, normal_theory_errors
+from mvpipe.stats.curves import achieved
 from mvpipe.stats.rows import Rows
 
 
@@ -23,7 +24,10 @@ def test_signed_weights_agree_with_scikit_learn():
     precision, recall, *_ = metrics.precision_recall_fscore_support(
         label, choice, sample_weight=weights
     )
-    assert_allclose(table.precision(priors), precision)
+    rows = Rows(np.empty((300, 0)), label, range(300), weights)
+    assert_allclose(
+        [achieved(rows, choice == k, k, np.ones(3)).purity for k in range(3)], precision
+    )
     assert_allclose(table.rates(priors, None).errors.value, 1 - recall)
     assert_allclose(table.rates(priors, None).overall, np.average(label != choice, weights=weights))
 

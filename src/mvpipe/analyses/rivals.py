@@ -40,4 +40,4 @@ def compare(
     names = [classifiers] if isinstance(classifiers, str) else classifiers
     sample, totals = fitting.training().sample, fitting.data.moments.weight
     result = comparing.compare(sample, fitting.recipe, totals, names, fitting.seed)
-    return NamedComparison(result.rows, result.notes, result.results, fitting.data.names)
+    return NamedComparison(**vars(result), classes=fitting.data.names)

@@ -75,8 +75,7 @@ def describe(
                 min(names, key=lambda name: results[name].overall) for names in (ours, others)
             )
             amount = percent if recipe.costs is None else number
-            better, worse = sorted((results[best], results[ours_best]), key=lambda r: r.overall)
-            close = worse.overall <= better.overall_interval[1]
+            close = not comparison.differ(best, ours_best)
             page.find(
                 f"The best other classifier ({NAMES[best]}) has "
                 f"{'an' if recipe.costs is None else 'a'} {measure} of "

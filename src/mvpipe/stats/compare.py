@@ -60,11 +60,20 @@ class Performance:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Results on a sample of so many `rows`; `notes` give the reason for any that is missing."""
+    """Results on a sample of so many `rows`; `notes` give the reason for any that is missing.
+
+    row_losses: what each row adds to each classifier's overall error.
+    """
 
     rows: int
     notes: tuple[str, ...]
     results: dict[str, Performance]
+    row_losses: dict[str, Floats]
+
+    def differ(self, first: str, second: str) -> bool:
+        """McNemar's test at 5%, with weights: rows on which the two agree tell nothing."""
+        gains = self.row_losses[first] - self.row_losses[second]
+        return bool(abs(gains.sum()) > 1.96 * np.linalg.norm(gains))
 
 
 def compare(
@@ -87,14 +96,14 @@ def compare(
     judges: dict[str, Judge] = {kind: partial(_discriminant, lenient, kind) for kind in KINDS}
     judges |= {name: partial(_learner, LEARNERS[name], recipe, seed) for name in names}
 
-    results, notes = {}, []
+    results, row_losses, notes = {}, {}, []
     whole = Moments.of(sample.x, sample.label, len(totals), sample.weight)
     for name, judge in judges.items():
         try:
             if name in KINDS:  # a model that no rows could support is not rescued fold by fold
                 recipe.fit(name, whole)
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of convergence
-                results[name] = _cross_validate(judge, rows, recipe, totals, seed)
+                results[name], row_losses[name] = _cross_validate(judge, rows, recipe, totals, seed)
         except NotEstimableError as error:
             notes.append(f"{name} is left out of the comparison. {error}")
     if names and (negative := np.count_nonzero(rows.weights < 0)):
@@ -102,12 +111,12 @@ def compare(
             f"The {negative} rows of negative weight count in every result, but cannot be used to "
             f"train {listing(names)}."
         )
-    return Comparison(len(rows), tuple(notes), results)
+    return Comparison(len(rows), tuple(notes), results, row_losses)
 
 
 def _cross_validate(
     judge: Judge, rows: Rows, recipe: Recipe, totals: Floats, seed: int
-) -> Performance:
+) -> tuple[Performance, Floats]:
     classes, fold = len(totals), folds(rows, seed)
     choice, odds = np.full(len(rows), -1), np.full((classes, len(rows)), np.nan)
 
@@ -129,13 +138,15 @@ def _cross_validate(
     confusion = Confusion.of(rows, choice, classes)
     rates, tested = confusion.rates(recipe.priors, recipe.costs), confusion.matrix.any(axis=1)
     mix, auc = recipe.priors / np.where(totals == 0, np.inf, totals), np.full(classes, np.nan)
-    limits = np.full((classes, 2), np.nan)
+    precision = np.full((classes, 3), np.nan)
     for k in np.flatnonzero(tested).tolist():
-        limits[k] = achieved(rows, choice == k, k, mix).purity_interval
+        point = achieved(rows, choice == k, k, mix)
+        precision[k] = point.purity, *point.purity_interval
         auc[k] = Curve.of(ScoreCounts.of(rows, odds[k], k, mix)).auc
     recall = np.where(tested, 1 - rates.errors.value, np.nan)
-    precision = confusion.precision(recipe.priors)
-    return Performance(recall, precision, auc, rates.overall, limits, rates.overall_bounds())
+    limits = precision[:, 1:], rates.overall_bounds()
+    lost = losses(classes, recipe.costs)[rows.label, choice] * rows.weights * mix[rows.label]
+    return Performance(recall, precision[:, 0], auc, rates.overall, *limits), lost
 
 
 def _discriminant(recipe: Recipe, kind: Kind, train: Rows, held: Rows) -> tuple[Ints, Floats]:

@@ -133,12 +133,6 @@ class Confusion(Additive):
         errors, risks = (self.shares * wrong).sum(axis=1), (self.shares * loss).sum(axis=1)
         return Rates(Share(errors, np.nan_to_num(size, nan=1.0)), risks, loss[:, -1], priors)
 
-    def precision(self, priors: Floats) -> Floats:
-        """The share of each class among the rows given to it, under the priors; NaN for none."""
-        joint = priors[:, None] * self.shares[:, :-1]
-        given = joint.sum(axis=0)
-        return joint.diagonal() / np.where(given == 0, np.nan, given)
-
 
 def losses(classes: int, costs: Floats | None) -> Floats:
     """The cost matrix with a column for the undecided, who suffer the worst loss of their class."""

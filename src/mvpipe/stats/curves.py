@@ -111,9 +111,8 @@ class Curve:
     @cached_property
     def auc(self) -> float:
         """The chance that a row of the target outscores one of the rest."""
-        return float(
-            np.trapezoid(np.append(0, self.efficiency), np.append(0, self.rest_efficiency))
-        )
+        area = np.trapezoid(np.append(0, self.efficiency), np.append(0, self.rest_efficiency))
+        return float(np.clip(area, 0, 1))  # negative weights can take it beyond
 
     @property
     def auc_error(self) -> float:
