@@ -267,3 +267,7 @@ def test_a_partly_labelled_table_streams_and_scores():
         streamed.partial_fit(x[start : start + 30], y[start : start + 30], classes=y.unique())
     assert_allclose(streamed.covariance_, whole.covariance_)
     assert whole.score(x, y) == np.mean(whole.predict(x[known]) == y.drop_nulls().to_numpy())
+    fisher = Fisher(target="b").fit(x, y)
+    assert fisher.score(x, y) == fisher.score(x[known], y.drop_nulls())
+    with pytest.raises(ValueError, match="Mix of label"):
+        whole.score(x, codes)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
 from mvpipe.analyses import printing
 from mvpipe.errors import MvpipeError, NotEstimableError
@@ -125,12 +125,16 @@ class Estimator(BaseEstimator, ABC, Generic[Model]):
         return tuple(map(str, self._labels.tolist()))
 
 
-def labelled_accuracy(predicted: Labels, y: Any, sample_weight: Any) -> float:
-    """The share of the rows with a label that are given it."""
+def accuracy(y: Any, predicted: Labels, sample_weight: Any, target: object = None) -> float:
+    """On the rows that have a label. With a `target`, predictions say whether a row is of it."""
+    from sklearn.metrics import accuracy_score  # slow to import
+
+    check_consistent_length(y, predicted, sample_weight)
     classes, codes = encode(column_or_1d(y) if len(getattr(y, "shape", ())) == 2 else y)
     known = codes >= 0
+    truth = (classes if target is None else classes == target)[codes[known]]
     weights = None if sample_weight is None else matrix(sample_weight)[known]
-    return float(np.average(predicted[known] == classes[codes[known]], weights=weights))
+    return float(accuracy_score(truth, predicted[known], sample_weight=weights))
 
 
 def table(title: str, names: Iterable[object], columns: Mapping[str, Iterable[Any]]) -> str:

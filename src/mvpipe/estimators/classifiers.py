@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, Trans
 from sklearn.utils.metaestimators import available_if
 
 from mvpipe.errors import MvpipeError, NotEstimableError, listing
-from mvpipe.estimators.base import Estimator, labelled_accuracy, per_row, table
+from mvpipe.estimators.base import Estimator, accuracy, per_row, table
 from mvpipe.stats.canonical import Canonical
 from mvpipe.stats.covariance import Shrinkage
 from mvpipe.stats.dataset import Dataset
@@ -91,7 +91,7 @@ class Classifier(ClassifierMixin, Estimator[Discriminant]):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""
-        return labelled_accuracy(self.predict(X), y, sample_weight)
+        return accuracy(y, self.predict(X), sample_weight)
 
     def predict_proba(self, X: Any, uncertainties: Any = None) -> Floats:
         """(n, K) posterior probabilities."""

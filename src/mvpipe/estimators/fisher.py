@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, Trans
 from sklearn.utils import Tags
 
 from mvpipe.errors import MvpipeError
-from mvpipe.estimators.base import Estimator, table
+from mvpipe.estimators.base import Estimator, accuracy, table
 from mvpipe.stats.covariance import Shrinkage
 from mvpipe.stats.discriminant import Recipe
 from mvpipe.stats.fisher import FisherAxis
@@ -55,9 +55,9 @@ class Fisher(
         return self.classes_.take(passed if self._side else ~passed)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows on the right side of the cut."""
-        truth = y if len(self._labels) == 2 else np.asarray(y) == self._labels[self._target]
-        return super().score(X, truth, sample_weight)
+        """The share of the rows with a label that are on the right side of the cut."""
+        target = None if len(self._labels) == 2 else self._labels[self._target]
+        return accuracy(y, self.predict(X), sample_weight, target)
 
     @property
     def classes_(self) -> Labels:
