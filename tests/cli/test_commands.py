@@ -1,5 +1,8 @@
 """Each mistake gets one message, and costs the user no file."""
 
+import io
+import sys
+
 import pytest
 from runs import configure, make_project, run, snakemake
 
@@ -106,3 +109,11 @@ def test_reading_flags_reach_the_reader(project, capsys):
 def test_help_has_examples(capsys, command):
     main([command, "--help"])
     assert capsys.readouterr().out.count(f"mvpipe {command}") > 1
+
+
+def test_a_terminal_without_unicode_gets_no_traceback(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("x,é\n1.5,2\n")
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    main(["inspect", str(tmp_path / "t.csv")])
+    terminal.seek(0)
+    assert "1 rows ? 2 columns" in terminal.read()

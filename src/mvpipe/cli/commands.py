@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports what it needs, so that `--help` is quick."""
 
+import io
 import os
 import shutil
 import sys
@@ -230,6 +231,8 @@ def export(model: Path, /, *, level: float | None = None, table: str | None = No
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a character such as ×
     words = list(sys.argv[1:] if arguments is None else arguments)
     extra: dict[str, list[str]] = {}
     if words[:1] == ["run"] and "--" in words:
