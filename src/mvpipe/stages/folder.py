@@ -36,12 +36,12 @@ class Folder:
         return cls(spelling.readlink() if spelling.is_relative_to(STATE) else spelling)
 
     @property
-    def _state(self) -> Path:
+    def state(self) -> Path:
         return self.path / ".mvpipe"
 
     @property
     def _ledger(self) -> Path:
-        return self._state / "written"
+        return self.state / "written"
 
     @property
     def index(self) -> Path:
@@ -112,19 +112,19 @@ class Folder:
 
         The system frees the locks of a dead process, so nothing ever needs unlocking by hand.
         """
-        if not self._state.exists():
+        if not self.state.exists():
             self.check_free(self.path / name for name in RESERVED)
-        self._state.mkdir(parents=True, exist_ok=True)
+        self.state.mkdir(parents=True, exist_ok=True)
         self._lock("run", fcntl.LOCK_EX)
         os.close(self._lock("jobs", fcntl.LOCK_EX))  # jobs can outlive a run that was killed
-        _remove(self._state / "drafts")
+        _remove(self.state / "drafts")
         parts = (file for name in SHARDED for file in (self.path / name).glob("part-*.parquet"))
         self.check_free([*(self.path / name for name in FILES), *parts])
 
     @contextmanager
     def job(self, name: str) -> Iterator[Path]:
         """Hold the folder for one job, and give it a place for its drafts."""
-        drafts = self._state / "drafts" / f"{name}-{os.getpid()}"
+        drafts = self.state / "drafts" / f"{name}-{os.getpid()}"
         drafts.mkdir(parents=True, exist_ok=True)
         lock = self._lock("jobs", fcntl.LOCK_SH)
         try:
@@ -137,7 +137,7 @@ class Folder:
         return self._ledger / quote(str(file.relative_to(self.path)), safe="")
 
     def _lock(self, name: str, mode: int) -> int:
-        lock = os.open(self._state / f"{name}.lock", os.O_RDWR | os.O_CREAT, 0o666)
+        lock = os.open(self.state / f"{name}.lock", os.O_RDWR | os.O_CREAT, 0o666)
         try:
             fcntl.flock(lock, mode | fcntl.LOCK_NB)
         except BlockingIOError:

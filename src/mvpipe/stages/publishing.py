@@ -59,7 +59,7 @@ def index(reports: list[str], spelling: str) -> None:
 def _save(config: Config, job: Job) -> None:
     """Keep the config with its results, unless that file says the same already or is a user's.
 
-    A copy in work/ shows whether the last one was edited, in which case it is set aside.
+    A hidden copy shows whether the last one was edited, in which case it is set aside.
     """
     file = job.folder.path / "config.yaml"
     with suppress(MvpipeError):
@@ -67,7 +67,7 @@ def _save(config: Config, job: Job) -> None:
             return
     if file.exists() and not job.folder.owns(file):
         return
-    written = job.folder.path / "work" / file.name
+    written = job.folder.state / file.name
     if file.exists() and not (written.exists() and written.read_bytes() == file.read_bytes()):
         names = (file.with_name(f"config-edited-{number}.yaml") for number in count(1))
         file.rename(next(name for name in names if not name.exists()))
