@@ -33,6 +33,7 @@ def test_slurm_gives_the_results_of_a_local_run(tmp_path):
     assert all("JobState=COMPLETED" in job for job in jobs)
     # The plan and the publishing are not submitted, and nine chapters share one job.
     assert len(jobs) == len(listed(results / "logs")) - 2 - 8
+    assert "cpu=8," in jobs[-1]  # one for each chapter but the report, and for no stale copy
 
 
 def test_a_big_shard_gets_cores_and_each_retry_more_memory(tmp_path):

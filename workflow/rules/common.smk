@@ -64,6 +64,21 @@ def each_shard(file):
     return lambda wildcards: expand(file, shard=shards(wildcards.analysis), **wildcards)
 
 
+def when_planned(files):
+    """Keep grouped jobs out of the graph until the shards are known.
+
+    Snakemake replaces a job that waited for a checkpoint, but may leave the old one in its group,
+    which then asks for more cores than a node has and never starts.
+    """
+
+    def choose(wildcards):
+        if rules.report.rule.group:
+            shards(wildcards.analysis)
+        return files(wildcards)
+
+    return choose
+
+
 def if_active(name, files):
     """The files of an optional rule, or none if the settings turn it off."""
     return branch(lambda wildcards: name in project.idle(wildcards.analysis), [], files)

@@ -25,9 +25,9 @@ rule publish:
     """Copy out the figures and tables and, last of all, the report."""
     input:
         lambda wildcards: products(wildcards.analysis),
-        chapters=lambda wildcards: [*chapters(wildcards), rules.report.output.chapter],
-        page=rules.report.output.report,
-        numbers=rules.report.output.summary,
+        chapters=when_planned(lambda w: [*chapters(w), rules.report.output.chapter]),
+        page=when_planned(lambda w: rules.report.output.report),
+        numbers=when_planned(lambda w: rules.report.output.summary),
     output:
         summary=FOLDER / "summary.json",
         report=report(FOLDER / "report.html", "../report/publish.rst", category="{analysis}"),
