@@ -107,7 +107,9 @@ def _histograms(survey: Survey, name: str, period: float) -> list[Histogram]:
     for table, classes in survey.read([name]):
         bins = np.floor(Features((name,)).values(table)[:, 0] * (BINS / period))
         known = ~np.isnan(bins)
-        np.add.at(counts, (classes[known], bins[known].astype(np.intp) + REACH * BINS), 1)
+        place = classes[known], bins[known].astype(np.intp) + REACH * BINS
+        cells = np.ravel_multi_index(place, counts.shape, "wrap")  # class -1 is the last
+        counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
     counts[-1] = counts.sum(axis=0)  # where the unlabelled were
     return [(np.flatnonzero(row) - REACH * BINS, row[row > 0]) for row in counts]
 
