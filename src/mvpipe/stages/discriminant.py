@@ -182,8 +182,8 @@ def _canonical(page: Page, show: Display, study: Study, model: Discriminant) -> 
 
 
 def _regions(page: Page, show: Display, model: Discriminant) -> None:
-    """The two most telling features alone or, if the target then has no ground, a slice through
-    it. The view closes in on a target that would be a speck."""
+    """The two most telling features alone. The view closes in on a target that would be a speck,
+    and slices through it if it has no ground in these two."""
     pair = np.sort(show.telling[np.isin(show.telling, model.columns)][:2])
     places = model.columns.searchsorted(pair)
     own = max(model.place(np.array([show.catalog.target]))[0], 0)
@@ -198,10 +198,10 @@ def _regions(page: Page, show: Display, model: Discriminant) -> None:
     centre = model.normals.means[own]
     name = quoted(show.classes[model.kept[own]])
     reach = 8 * np.sqrt(variances(model.normals.covariances[own]))[places]
-    if sliced := bool(how and regions(centre[None, places])[0] != model.kept[own]):
-        others[:], how = centre, f", with the other features at the means of {name}"
     low, high = np.quantile(rows.x[:, pair], [0.01, 0.99], axis=0)
-    if sliced or (3 * reach < high - low).all():
+    if (2 * reach < high - low).all():
+        if how and regions(centre[None, places])[0] != model.kept[own]:
+            others[:], how = centre, f", with the other features at the means of {name}"
         rows, how = show.population.sample, f" near {name}{how}"
         rows = rows[np.flatnonzero((np.abs(rows.x[:, pair] - centre[places]) < reach).all(axis=1))]
         rows = draw(rows, share_out(POINTS, np.array(show.catalog.counts)), show.population.seed)

@@ -147,8 +147,8 @@ def _count(
     if picked and found.refitted[0]:
         fields["stable"] = stable
         text += (
-            f" Of its rows, {stable or 'none'} {'is' if stable == 1 else 'are'} picked again in "
-            f"at least 90% of {found.refitted[0]} bootstrap refits."
+            f" Of the halo's rows, {stable:,} {'is' if stable == 1 else 'are'} picked again in at "
+            f"least 90% of {found.refitted[0]} bootstrap refits."
         )
     if picked > found.outside / 5:
         page.distrust(

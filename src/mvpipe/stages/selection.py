@@ -148,8 +148,9 @@ def _scores(page: Page, show: Display, assessment: Assessment, curves: dict[str,
     if over := [name for name, check in checks.items() if check.overtrained]:
         worst = max(over, key=lambda name: checks[name].training_auc - checks[name].held_out_auc)
         who = " and ".join(filter(None, [listing(NAMES[n] for n in over[:-1]), NAMES[over[-1]]]))
+        verb, whose = ("are", f"{NAMES[worst]}'s") if len(over) > 1 else ("is", "its")
         page.distrust(
-            f"{who} {'are' if len(over) > 1 else 'is'} overtrained: the AUC of {NAMES[worst]} is "
+            f"{who} {verb} overtrained: {whose} AUC is "
             f"{checks[worst].training_auc:.3f} on the rows that it was fitted to, and "
             f"{checks[worst].held_out_auc:.3f} on others."
         )
