@@ -11,7 +11,7 @@ from mvpipe.catalog.roles import Roles
 from mvpipe.catalog.source import Caution
 from mvpipe.catalog.survey import Survey
 from mvpipe.errors import MvpipeError
-from mvpipe.stats.rows import Ints
+from mvpipe.stats.rows import Floats, Ints
 
 BINS = 360
 WIDE = BINS // 8  # the least empty arc that is worth moving the cut to
@@ -67,13 +67,11 @@ def choose_cut(of_target: Histogram, of_all: Histogram) -> float:
     """
     target, patch, every = _body(*of_target), _body(*of_all), of_all[0]
     width, middle = _widest_arc(patch)
-    clear = np.abs((target - middle + BINS // 2) % BINS - BINS // 2).min() >= WIDE
-    if width >= COMPACT and clear and _spans(patch, middle):
+    if width >= COMPACT and _away(target, middle).min() >= WIDE and _spans(patch, middle):
         return middle
     width, middle = _widest_arc(target)
     margin = min(BINS - width, width // 4)
-    away = np.abs((every - middle + BINS // 2) % BINS - BINS // 2)
-    if width >= WIDE and _spans(every[away >= width // 2 - margin], middle):
+    if width >= WIDE and _spans(every[_away(every, middle) >= width // 2 - margin], middle):
         return middle
     below = middle + BINS * ((target[0] - middle) // BINS)
     return float(min(max(below, every.max() + 1 - BINS), every.min()))
@@ -133,6 +131,11 @@ def _widest_arc(bins: Ints) -> tuple[int, float]:
     widest = widths.argmax()
     middle = around[widest] + 1 + widths[widest] // 2
     return int(widths[widest]), float(middle - BINS * ((middle + 0.75 * BINS) // BINS))
+
+
+def _away(bins: Ints, place: float) -> Floats:
+    """How far each bin is from a place, the short way round."""
+    return np.abs((bins - place + BINS // 2) % BINS - BINS // 2)
 
 
 def _spans(bins: Ints, cut: float) -> bool:

@@ -38,10 +38,9 @@ def arrow_fields(schema: pa.Schema, metadata: Mapping[bytes, bytes] | None) -> l
         unit, description, ucd = (
             labels.get(key, b"").decode() for key in (b"unit", b"description", b"ucd")
         )
-        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         # An extension type that no imported library has registered shows only in the labels.
-        extended = isinstance(kind, pa.BaseExtensionType) or b"ARROW:extension:name" in labels
-        opaque = extended or pa.types.is_nested(kind)
+        extended = isinstance(field.type, pa.BaseExtensionType) or b"ARROW:extension:name" in labels
+        opaque = extended or pa.types.is_nested(field.type)
         dtype = ARRAY if opaque else pl.Series(pa.nulls(0, field.type)).dtype
         fields.append(Field(field.name, dtype, unit, description, ucd))
     return annotate(fields, (metadata or {}).get(b"table_meta_yaml", b"").decode().splitlines())

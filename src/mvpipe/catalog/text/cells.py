@@ -100,10 +100,8 @@ class Notation:
 
     def read(self, field: Field, cells: pl.Series) -> tuple[pl.Series, pl.DataFrame]:
         """The values of a column, and its faults."""
-        if field.is_id:
-            notation = replace(self, missing=id_gaps(self.missing))
-            return notation.read(replace(field, is_id=False), cells)
-        texts = self.texts(cells)
+        gaps = replace(self, missing=id_gaps(self.missing)) if field.is_id else self
+        texts = gaps.texts(cells)
         if field.kind == "text":
             return texts, FAULTS.to_frame()
         if field.degrees is not None:
@@ -131,7 +129,7 @@ class Notation:
                 .select("row", column=pl.lit(field.column.name), value=value, reason=reason)
                 .cast(FAULTS)
             )
-        return values if field.kind == "angle" else self.blank_placeholders(values), faults
+        return values if field.kind == "angle" else gaps.blank_placeholders(values), faults
 
     def _numbers(self, texts: pl.Series, field: Field) -> pl.Series:
         dtype = field.column.dtype

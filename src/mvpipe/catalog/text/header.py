@@ -181,14 +181,15 @@ def _is_numbered(first: Row, full: Sequence[Row], numeric: Collection[int]) -> b
         return [float(cell) if _PLAIN.fullmatch(cell) else math.nan for cell in cells]
 
     rest = [row for row in full if row.line > first.line]
-    table = np.array([values(row) for row in [first, *rest]])
-    table = table[:, ~np.isnan(table[0])]
-    own, steps = table[0], np.diff(table)
+    own = np.array(values(first))
+    own = own[named := ~np.isnan(own)]
     if len(rest) < 5 or not (len(own) > 2 or own.tolist() == [0, 1]) or own.min() < 0:
         return False
-    runs = (steps * steps[0, 0] > 0).all(axis=1)
-    if not runs[0]:
+    if not (np.diff(own) * (own[1] - own[0]) > 0).all():
         return False
+    table = np.array([values(row) for row in [first, *rest]])[:, named]
+    steps = np.diff(table)
+    runs = (steps * steps[0, 0] > 0).all(axis=1)
     whole = not any(re.search("[.,]", first.cells[j]) for j in numeric)
     even = np.allclose(steps[0], steps[0, 0], rtol=1e-6, atol=0)
     others = np.ma.masked_invalid(table[1:])

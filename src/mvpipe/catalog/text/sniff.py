@@ -196,9 +196,8 @@ def _has_decimal_commas(header: Header) -> bool:
 
 def _is_list_of_names(header: Header) -> bool:
     """Whether spaces only divide the words of one column, as in "HD 1234" or "Gaia DR3 5678"."""
-    cells = [cell for row in header.data for cell in row.cells]
-    decimals = sum(bool(re.match(NUMBER, cell)) and not cell.isdigit() for cell in cells)
-    if not (header.names or decimals) and len(header.numeric) < header.width and _is_headed(header):
+    headed = not header.names and len(header.numeric) < header.width and _is_headed(header)
+    if headed and not _decimals(header):
         return True
     prefixed = len(header.data) > 1 and len({row.cells[0] for row in header.data}) == 1
     if header.width == 2 and prefixed and 0 not in header.numeric:
@@ -207,7 +206,13 @@ def _is_list_of_names(header: Header) -> bool:
         return False
     if header.names and header.regularity == 1 and all(header.names):
         return False
-    return 0 not in header.numeric and len(header.numeric) < 2 and 2 * decimals <= len(header.data)
+    worded = 0 not in header.numeric and len(header.numeric) < 2
+    return worded and 2 * _decimals(header) <= len(header.data)
+
+
+def _decimals(header: Header) -> int:
+    cells = (cell for row in header.data for cell in row.cells)
+    return sum(bool(re.match(NUMBER, cell)) and not cell.isdigit() for cell in cells)
 
 
 def _is_headed(header: Header) -> bool:
