@@ -208,3 +208,10 @@ def test_an_empty_row_cannot_shift_the_numbers_of_the_others(fit, stars, scored,
     write(path, index=False)
     with pytest.raises(MvpipeError, match="4 has only empty cells"):
         scored(path)
+
+
+def test_an_empty_row_is_a_blank_line_where_an_id_is_derived(fit, stars, scored, tmp_path):
+    stars = stars.with_columns(star=pl.format("s{}", "star"))
+    fit(stars, id="name", derive={"name": "UPPER(star)"}, features=["x", "y"])
+    (path := tmp_path / "t.csv").write_text("star,x,y\ns1,0.5,1.5\n,,\ns2,1.5,0.5\n")
+    assert scored(path)["name"].to_list() == ["S1", "S2"]

@@ -72,7 +72,8 @@ def _open(model: Model, path: Path, read: Read) -> Table:
     intake.check_units(source.columns)
     if id := intake.id_inputs.get(intake.id):
         source = source.with_id(id)
-    elif len(intake.columns) == len(source.columns) and (place := source.empty_row()):
+    bare = not intake.id_inputs and len(intake.columns) == len(source.columns)
+    if bare and (place := source.empty_row()):
         # With no other column to go by, scores are joined to these rows by their place.
         raise MvpipeError(
             f"{path}, {place} has only empty cells, so it could be a blank line or a row with no "
